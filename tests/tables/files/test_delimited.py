@@ -139,11 +139,13 @@ def repeated(words, encoding):
         (["男", "女"], "cp932"),
         (["済"], "cp932"),
         (["○", "×"], "cp932"),
-        (["ﾄｳｷｮｳ", "ｵｵｻｶ"], "cp932"),
         (["りんご", "みかん"], "euc_jp"),
         (["摘要", "出金", "残高", *KANA], "cp932"),
         (["García", "O’Brien"], "cp1252"),
         (["£5 note"], "cp1252"),
+        (["at 21°C", "at 8°C"], "cp1252"),
+        (["ﾄｳｷｮｳ", "ｵｵｻｶ"], "cp932"),
+        (["★★☆", "→", "ﾌﾘｺﾐ"], "utf-8"),
     ],
 )
 async def test_a_few_words_among_many_figures_keep_their_letters(words, encoding):
@@ -151,9 +153,22 @@ async def test_a_few_words_among_many_figures_keep_their_letters(words, encoding
     assert {row["word"] for row in rows} == set(words)
 
 
-@pytest.mark.parametrize(("words", "encoding"), [(KANA, "cp932"), (["北京", "产品"], "gbk")])
-async def test_the_encoding_can_be_named(words, encoding):
-    assert (await read(repeated(words, encoding), encoding=encoding))[0][0]["word"] == words[0]
+@pytest.mark.parametrize(
+    ("words", "encoding"),
+    [
+        (KANA, "cp932"),
+        (["岡田", "後藤", "松田", "伊藤", "高橋", "村上", "山崎", "佐藤", "近藤"], "euc_jp"),
+        (["北京", "产品"], "gbk"),
+        (["臺中", "有限公司"], "big5"),
+        (["서울", "주식회사", "김철수"], "cp949"),
+        (["Москва", "Иванов"], "cp1251"),
+    ],
+)
+async def test_an_encoding_that_the_text_leaves_open_is_asked_for(words, encoding):
+    path = repeated(words, encoding)
+    with pytest.raises(ConfigError, match=f"does not show which encoding.*{encoding}"):
+        await read(path)
+    assert (await read(path, encoding=encoding))[0][0]["word"] == words[0]
 
 
 async def test_a_wrong_encoding_is_refused():

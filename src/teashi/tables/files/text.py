@@ -11,8 +11,12 @@ import chardet
 from teashi.core.errors import ConfigError
 from teashi.tables.files.loading import Loading
 
-_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp932", "euc_jis_2004", "cp1252")
-"""With more to choose from, chardet takes short Japanese for Chinese or Korean."""
+_READ = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp932", "euc_jis_2004", "cp1252")
+"""With more to choose from, chardet takes £ for a Polish letter, and half-width kana for Russian."""
+_LIKE_EUC_JP = "gb18030"
+"""Chinese and Korean would pass for EUC-JP without it. It is not read, since some EUC-JP passes for it."""
+_NO_EVIDENCE = 0.0005
+"""chardet's confidence in an encoding that merely allows the bytes."""
 END_OF_FILE = "\x1a"
 """Old Windows programs end a file with it. Tidy text has none."""
 _BLOCK = 1 << 20
@@ -59,10 +63,16 @@ def _encoding(evidence: bytes) -> str:
     found = chardet.detect(
         evidence,
         max_bytes=20_000,
-        include_encodings=_ENCODINGS,
+        include_encodings=(*_READ, _LIKE_EUC_JP),
         no_match_encoding="cp932",
         compat_names=False,
     )
+    if found["encoding"] == _LIKE_EUC_JP or found["confidence"] <= _NO_EVIDENCE:
+        raise ConfigError(
+            "its text does not show which encoding it has. Save it as UTF-8, or add #encoding=cp932 for"
+            " Shift_JIS, as in a bank's file of half-width kana. Others are euc_jp, cp1252 (Western), gbk,"
+            " big5, cp949 (Korean) and cp1251 (Cyrillic)."
+        )
     return found["encoding"] or "utf-8"
 
 
