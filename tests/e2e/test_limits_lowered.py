@@ -16,7 +16,7 @@ from teashi.core.tool import ToolContext
 from teashi.hub import Hub, connection, requests
 from teashi.models import service
 from teashi.servers import open_bundled, python
-from teashi.tables import duck
+from teashi.tables import apart, duck
 from teashi.tables.databases import postgres
 from teashi.tables.sql import query_rows
 from teashi.testing import ScriptedModel, call
@@ -49,14 +49,14 @@ async def test_a_query_that_needs_too_much_memory(monkeypatch):
 
 @limit("Queries at once, of the files or of one database")
 async def test_a_fifth_query_waits(monkeypatch):
-    running, go, run_query = [], threading.Event(), duck.run_query
+    running, go = [], threading.Event()
 
     def held(*arguments):
         running.append(go.is_set())
         go.wait(30)
-        return run_query(*arguments)
+        return {"rows": [{"a": 1}], "row_count": 1}
 
-    monkeypatch.setattr(duck, "run_query", held)
+    monkeypatch.setattr(apart._Worker, "ask", held)
     async with opened(saved("a\n1\n")) as data:
         queries = asyncio.gather(*(data.value("SELECT a FROM t") for _ in range(5)))
         await until(lambda: len(running) >= 4)

@@ -7,6 +7,8 @@ import time
 import psutil
 import pytest
 
+from teashi.tables.apart import end_idle_workers
+
 MEMORY_BYTES = 2 * 2**30
 CPU_SECONDS = 20
 
@@ -22,6 +24,7 @@ def pytest_runtest_call(item):
         resource.RLIMIT_CPU: math.ceil(time.process_time()) + CPU_SECONDS,
     }
     before = {kind: resource.getrlimit(kind) for kind in caps}
+    end_idle_workers()  # They have no caps, and those that the test starts must not keep them.
     try:
         for kind, cap in caps.items():
             resource.setrlimit(kind, (cap, before[kind][1]))
@@ -29,3 +32,4 @@ def pytest_runtest_call(item):
     finally:
         for kind, limits in before.items():
             resource.setrlimit(kind, limits)
+        end_idle_workers()

@@ -80,7 +80,7 @@ def run_query(
     """`columns` has each table's column names, for error messages."""
     with db.cursor() as cursor, job.interrupted_by(cursor.interrupt):
         try:
-            reading_nodes(cursor, sql)
+            _require_reading(cursor, sql)
             cursor.execute(sql)
             names = [_column_name(column[0]) for column in cursor.description]
             types = [str(column[1]) for column in cursor.description]
@@ -92,9 +92,9 @@ def run_query(
     return answers.cut(result, _count(db, sql, job)) if more else result
 
 
-def query_file(path: str, sql: str, columns: Mapping[str, Sequence[str]], job: Job) -> JsonObject:
+def query_file(path: str, sql: str, columns: Mapping[str, Sequence[str]], limit: int, job: Job) -> JsonObject:
     with connect_locked(path) as db:
-        return run_query(db, sql, job, columns)
+        return run_query(db, sql, job, columns, limit)
 
 
 def _count(db: Connection, sql: str, job: Job) -> int | None:
@@ -132,8 +132,7 @@ def _short_float(value: float) -> float:
     return float(str(float32(value)))
 
 
-def reading_nodes(cursor: Connection, sql: str) -> list[JsonObject]:
-    """The parts of the parsed statement. Raises `ToolError` unless it only reads."""
+def _require_reading(cursor: Connection, sql: str) -> None:
     statements = cursor.extract_statements(sql)
     if len(statements) != 1:
         raise ToolError("Send exactly one SELECT statement.")
@@ -146,7 +145,7 @@ def reading_nodes(cursor: Connection, sql: str) -> list[JsonObject]:
         raise ToolError(_TOO_DEEP) from None
     if tree["error"]:
         raise ToolError(_READ_ONLY)
-    for node in (nodes := list(_nodes(tree))):
+    for node in _nodes(tree):
         kind = node.get("type")
         if isinstance(kind, str) and kind.endswith("_QUERY_NODE"):
             raise ToolError(_READ_ONLY)
@@ -155,7 +154,6 @@ def reading_nodes(cursor: Connection, sql: str) -> list[JsonObject]:
             and (name := node["function"].get("function_name")) not in _TABLE_FUNCTIONS
         ):
             raise ToolError(f"{name}() is not available. Select from the tables by name.")
-    return nodes
 
 
 def _nodes(tree: Any) -> Iterator[JsonObject]:

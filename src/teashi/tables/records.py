@@ -10,7 +10,6 @@ from teashi.tables.answers import json_value
 from teashi.tables.cells import Records
 from teashi.tables.dates import iso_dates
 from teashi.tables.grid import Grid
-from teashi.tables.growing import may_grow, run_apart
 from teashi.tables.jobs import Job
 from teashi.tables.numbers import plain_numbers
 from teashi.tables.readings import Propose, Reading, booleans, find_readings, samples
@@ -48,13 +47,6 @@ def exact_readings(grid: Grid, *, numbers_in_text: bool) -> list[Reading]:
 
 
 def query_records(tables: _Tables, sql: str, job: Job) -> JsonObject:
-    with duck.connect_locked() as db:
-        if may_grow(db, sql):
-            return run_apart(_query_anew, tables, sql, job=job)
-        return _query(db, tables, sql, job)
-
-
-def _query_anew(tables: _Tables, sql: str, job: Job) -> JsonObject:
     with duck.connect_locked() as db:
         return _query(db, tables, sql, job)
 

@@ -15,8 +15,9 @@ async def query_rows(tables: Mapping[str, Sequence[JsonObject]], sql: str) -> Js
     """
 
     def work(job: Job) -> JsonObject:
+        from teashi.tables.apart import run_apart
         from teashi.tables.records import query_records
 
-        return query_records(tables, sql, job)
+        return run_apart(query_records, tables, sql, job=job)
 
     return await run_job(work)

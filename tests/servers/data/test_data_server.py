@@ -7,7 +7,6 @@ import pytest
 from teashi import Agent
 from teashi.core.errors import ToolError
 from teashi.tables import answers, duck
-from teashi.tables.growing import may_grow
 from teashi.tables.sql import query_rows
 from teashi.testing import ScriptedModel, call
 from tests.support.data_server import opened, saved
@@ -124,24 +123,7 @@ async def test_a_cancelled_query_ends_and_the_next_one_runs(customers):
         assert await data.value("SELECT 1") == 1
 
 
-@pytest.mark.parametrize(
-    ("sql", "apart"),
-    [
-        ("SELECT year(d), round(avg(v)), a || ' ' || b FROM t WHERE lower(a) LIKE '%x%' GROUP BY ALL", False),
-        ("SELECT rank() OVER (ORDER BY v), strftime(d + INTERVAL 1 DAY, '%Y'), count(*) FROM t", False),
-        ("SELECT LPAD(a, 2000000000, 'x') FROM t", True),
-        ("SELECT string_agg(a) OVER () FROM t", True),
-        ("WITH RECURSIVE r(a) AS (SELECT 'x' UNION ALL SELECT a || a FROM r) FROM r", True),
-        ("SELECT 'x' AS a0, " + ", ".join(f"a{n} || a{n} AS a{n + 1}" for n in range(40)), True),
-    ],
-    ids=range(6),
-)
-def test_only_a_query_that_can_build_large_values_needs_a_process(sql, apart):
-    with duckdb.connect() as db:
-        assert may_grow(db, sql) == apart
-
-
-async def test_a_query_in_its_own_process_gives_the_same_values():
+async def test_values_come_back_from_the_querys_process_as_they_were_written():
     tables = {"r1": [{"v": "1.50", "name": "東京"}]}
     assert (await query_rows(tables, "SELECT v, v * 1.1 AS w, repeat(name, 2) AS n FROM r1"))["rows"] == [
         {"v": "1.50", "w": 1.65, "n": "東京東京"}

@@ -110,6 +110,7 @@ async def test_a_message_names_the_sheets_own_row():
     assert "row 6 has 'soon'" in (await read(stored(workbook(s=rows))))[1]
 
 
+@pytest.mark.limit("A workbook")
 async def test_a_sheet_that_spans_billions_of_cells_is_refused():
     book = workbook(s=[["a"], [1]])
     book["s"]["XFD1048576"] = "x"

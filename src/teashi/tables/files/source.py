@@ -21,7 +21,6 @@ from teashi.core.jsonio import JsonObject
 from teashi.core.specs import DataSpec
 from teashi.tables import answers, duck
 from teashi.tables.files.loading import Loading
-from teashi.tables.growing import may_grow, run_apart
 from teashi.tables.jobs import Job, run_job
 from teashi.tables.options import ANY_SOURCE, WRITTEN_BY_HAND, Selection, parse_options
 from teashi.tables.schema import DUCKDB, Table, as_name, settle_names
@@ -108,12 +107,10 @@ class FileSource:
         """Loading has done it."""
 
     async def query(self, sql: str) -> JsonObject:
-        def work(db: duck.Connection, job: Job) -> JsonObject:
-            if may_grow(db, sql):
-                return run_apart(duck.query_file, self._path, sql, self._columns, job=job)
-            return duck.run_query(db, sql, job, self._columns, answers.MAX_ROWS)
+        from teashi.tables.apart import run_apart
 
-        return await self._run(work)
+        request = self._path, sql, self._columns, answers.MAX_ROWS
+        return await self._run(lambda _, job: run_apart(duck.query_file, *request, job=job))
 
     async def select(self, sql: str, limit: int) -> JsonObject:
         return await self._run(lambda db, job: duck.run_query(db, sql, job, self._columns, limit))
