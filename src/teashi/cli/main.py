@@ -1,5 +1,7 @@
 """The `teashi` command. A subcommand's module is loaded only when it is used."""
 
+import atexit
+import gc
 import io
 import sys
 from importlib import import_module
@@ -88,3 +90,5 @@ def main() -> None:
     Example:
       teashi ask "Which region sold the most?" --data sales.csv
     """
+    # Python's last search for garbage would hold up the exit for a tenth of a second.
+    atexit.register(gc.freeze)

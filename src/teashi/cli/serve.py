@@ -9,6 +9,7 @@ import click
 
 from teashi.cli import options as shared
 from teashi.core.errors import ConfigError
+from teashi.core.loading import long_lived
 
 if TYPE_CHECKING:
     from teashi.core.specs import ScriptSpec, ServerSpec
@@ -121,7 +122,8 @@ def _serve_here(specs: "tuple[ServerSpec, ...]", endpoint: "Endpoint") -> None:
         else:
             targets.append(spec.path)
 
-    from teashi.servers.serving.targets import serve_targets
+    with long_lived():
+        from teashi.servers.serving.targets import serve_targets
 
     _prepare(endpoint)
     try:

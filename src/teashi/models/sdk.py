@@ -5,7 +5,6 @@ the SDKs' typed methods re-encode the whole history for each request, and items 
 """
 
 import asyncio
-import importlib
 import os
 from types import ModuleType
 from typing import Any, Literal
@@ -14,6 +13,7 @@ import httpx2
 
 from teashi import net
 from teashi.core.errors import TeashiError
+from teashi.core.loading import import_sdk
 from teashi.models.endpoint import Reader, read_events
 from teashi.models.service import Service
 
@@ -54,7 +54,7 @@ class SdkEndpoint:
                 raise self._service.broken(cause) from None
 
     def _load(self) -> tuple[ModuleType, Any]:
-        sdk, service = importlib.import_module(self._package), self._service
+        sdk, service = import_sdk(self._package), self._service
         url = httpx2.URL(service.url)
         withheld = []
         if not self._is_home:

@@ -11,6 +11,7 @@ from types import ModuleType
 from typing import Any
 
 from teashi.core.errors import ConfigError, TeashiError
+from teashi.core.loading import long_lived
 from teashi.servers.scripts.packages import provide_for
 from teashi.servers.scripts.source import Source
 from teashi.servers.serving.endpoint import Endpoint
@@ -95,13 +96,10 @@ def _run(source: Source, endpoint: Endpoint) -> None:
 
 @contextmanager
 def _long_lived() -> Iterator[None]:
-    """An SDK's import leaves no garbage worth the search, which slows a server's start and its exit."""
-    gc.disable()
-    try:
+    """The process is teashi's own, so what is imported is left out of later searches for garbage too."""
+    with long_lived():
         yield
-    finally:
         gc.freeze()
-        gc.enable()
 
 
 def _server_classes(source: Source) -> list[Any]:
