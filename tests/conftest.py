@@ -4,14 +4,20 @@ import os
 import shutil
 import signal
 import sys
+import tempfile
+from contextlib import ExitStack
+from functools import cache
+from pathlib import Path
 
 import pytest
 
 from teashi.core import secrets
 from tests.support.agents import EXAMPLES
 from tests.support.capped import pytest_runtest_call  # noqa: F401 (a hook)
-from tests.support.fork_server import forking_python
+from tests.support.fork_server import PRELOADED, forking_python
+from tests.support.mcp_servers_real import python_with
 
+PYTHON = Path(sys.executable)
 PROVIDER_VARIABLES = (
     "OPENAI_",
     "AZURE_",
@@ -24,15 +30,22 @@ PROVIDER_VARIABLES = (
 )
 
 
+@pytest.fixture(scope="session")
+def new_folder(tmp_path_factory):
+    """pytest's own `mktemp` reads the names of all the earlier folders each time."""
+    parent = tmp_path_factory.mktemp("folders")
+    return lambda prefix: Path(tempfile.mkdtemp(prefix=prefix, dir=parent))
+
+
 @pytest.fixture(autouse=True)
-def home(tmp_path_factory, monkeypatch):
+def home(new_folder, monkeypatch):
     """Every test has its own state folder and working folder, and none of the user's keys or settings."""
     for name in list(os.environ):
         if name.startswith(("TEASHI_", "OTEL_", *PROVIDER_VARIABLES)):
             monkeypatch.delenv(name)
-    folder = tmp_path_factory.mktemp("home")
+    folder = new_folder("home")
     monkeypatch.setenv("TEASHI_HOME", str(folder))
-    monkeypatch.chdir(tmp_path_factory.mktemp("cwd"))
+    monkeypatch.chdir(new_folder("cwd"))
     monkeypatch.setattr(secrets, "_known", ())
     return folder
 
@@ -46,18 +59,38 @@ def skip_ahead(monkeypatch):
 
 
 @pytest.fixture(scope="session")
-def fork_server():
-    with forking_python() as python:
-        yield python
+def forking(request):
+    """Gives an interpreter's forking stand-in, which is started once."""
+    with ExitStack() as servers:
+
+        @cache
+        def start(python, *modules):
+            if sys.platform != "linux" or request.config.getoption("no_forks"):
+                return python
+            return servers.enter_context(forking_python(python, modules))
+
+        yield start
 
 
 @pytest.fixture
-def forks(request, monkeypatch):
+def forks(forking, monkeypatch):
     """The test's commands and server files are forked from a process that has already done their imports."""
-    if sys.platform == "linux" and not request.config.getoption("no_forks"):
-        python = request.getfixturevalue("fork_server")
+    python = forking(PYTHON, *PRELOADED.split())
+    if python != PYTHON:
         monkeypatch.setattr(sys, "executable", str(python))
         monkeypatch.setenv("VIRTUAL_ENV", str(python.parents[1]))
+
+
+@pytest.fixture
+def forks_with(forking):
+    """As `python_with`, with its SDK already imported. So teashi cannot lend it another."""
+
+    def python(*packages):
+        fastmcp = "fastmcp.server.server fastmcp.client.client uvicorn"
+        modules = fastmcp if packages[0].startswith("fastmcp") else "mcp.server.fastmcp"
+        return forking(python_with(*packages), "anyio._backends._asyncio", *modules.split())
+
+    return python
 
 
 @pytest.fixture
@@ -74,6 +107,7 @@ def pytest_collection():
         return (yield)
     finally:
         gc.freeze()
+        gc.set_threshold(20_000)
         gc.enable()
 
 

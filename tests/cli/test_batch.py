@@ -7,7 +7,8 @@ import pytest
 
 from teashi.agent.history import open_history
 from tests.support.cluster import process, wait_for_line
-from tests.support.commands import BIN, endpoint, printed_json, rest_of, teashi_here, terminal
+from tests.support.commands import endpoint, printed_json, rest_of, teashi_here, teashi_path, terminal
+from tests.support.fork_server import send_signal
 from tests.support.ledger import Ledger, buyer_at_endpoint, wait_until
 from tests.support.providers.script import Say
 
@@ -20,18 +21,21 @@ def lines(text):
 
 def test_a_batch_that_is_stopped_and_then_killed_ends_with_no_write_doubled(tmp_path):
     ledger = Ledger(tmp_path)
-    Path("rows.csv").write_text("item,wait\n007,1\ntea,99\n,0\nrice,0\n")
+    Path("rows.csv").write_text("item,wait\n007,0\ntea,99\n,0\nrice,0\n")
     command = ["batch", "rows.csv", "-p", "Order {item}:{wait}", "--config", ledger.config, "--yes"]
     command += ["--concurrency", 1, "-o", "out.jsonl"]
     with endpoint(otherwise=buyer_at_endpoint):
-        with process([BIN / "teashi", *command], tmp_path / "log") as batch:
+        ledger.hold.touch()
+        with process([teashi_path(), *command], tmp_path / "log") as batch:
             wait_until(ledger.writes)
             batch.send_signal(signal.SIGINT)
+            wait_for_line(batch, "Ending the rows that have begun.")
+            ledger.hold.unlink()
             wait_for_line(batch, "4 rows: 1 completed, 3 not reached.")
             assert batch.wait() == 130
-        with process([BIN / "teashi", *command], tmp_path / "log") as batch:
+        with process([teashi_path(), *command], tmp_path / "log") as batch:
             wait_until(lambda: "tea" in ledger.writes())
-            batch.kill()
+            send_signal(batch, signal.SIGKILL)
         done = teashi_here(*command)
 
     assert (done.returncode, done.stdout) == (1, "")
@@ -44,7 +48,7 @@ def test_a_batch_that_is_stopped_and_then_killed_ends_with_no_write_doubled(tmp_
         [],
         ["ok"],
     ]
-    assert found[0]["input"] == {"item": "007", "wait": "1"}
+    assert found[0]["input"] == {"item": "007", "wait": "0"}
     assert found[2].keys() == found[0].keys()
     assert ledger.writes() == {"007": 1, "tea": 1, "rice": 1}
 
@@ -65,9 +69,9 @@ def test_a_killed_run_is_resumed_with_its_set_up_and_limits(tmp_path, home):
     ledger, secret = Ledger(tmp_path), "X-Team: s3cret-of-the-team"
     ask = ["ask", "Order tea:99 rice miso", "--config", ledger.config, "--max-steps", 3, "--header", secret]
     with endpoint(otherwise=buyer_at_endpoint) as model:
-        with process([BIN / "teashi", *ask, "--yes"], tmp_path / "log") as run:
+        with process([teashi_path(), *ask, "--yes"], tmp_path / "log") as run:
             wait_until(ledger.writes)
-            run.kill()
+            send_signal(run, signal.SIGKILL)
         (listed,) = printed_json(teashi_here("runs", "list", "--json"))
         assert listed["status"] == "interrupted"
         assert "Give --header again" in teashi_here("runs", "resume", listed["id"]).stderr
@@ -82,7 +86,7 @@ def test_a_killed_run_is_resumed_with_its_set_up_and_limits(tmp_path, home):
 def test_when_its_reader_leaves_the_rows_that_have_begun_still_end(tmp_path):
     ledger = Ledger(tmp_path)
     Path("rows.csv").write_text("prompt\nOrder tea:0.3\nOrder rice:1\n")
-    command = [BIN / "teashi", "batch", "rows.csv", "--config", ledger.config, "--yes"]
+    command = [teashi_path(), "batch", "rows.csv", "--config", ledger.config, "--yes"]
     with endpoint(otherwise=buyer_at_endpoint), subprocess.Popen(command, stdout=subprocess.PIPE) as batch:
         batch.stdout.close()
     with open_history() as history:

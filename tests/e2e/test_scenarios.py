@@ -60,7 +60,7 @@ def test_s2_a_first_server(question, answer):
 
 PRICES = ("sample_stocks__get_prices", {"symbol": "ORCL", "start": "2025-04-01", "end": "2025-04-05"})
 CHART = ("draw_chart", {"data": "$r1", "x": "date", "y": "close", "kind": "line"})
-CLOSES = in_both_languages(
+CLOSES = [
     (
         "Oracle's closes from 2025-04-01 to 2025-04-05?",
         "The closes were $141.43, $145.34, $136.74 and $127.81.",
@@ -69,10 +69,10 @@ CLOSES = in_both_languages(
         "オラクルの2025年4月1日から4月5日の終値は？",
         "終値は141.43ドル、145.34ドル、136.74ドル、127.81ドルです。",
     ),
-)
+]
 
 
-@CLOSES
+@in_both_languages(*CLOSES)
 def test_s3_a_fifth_close_in_prose_is_caught_and_the_chart_has_four_points(question, answer):
     invented = Say(f"{answer} 2025-04-05: 130.57")
     with endpoint(Say(calls=[PRICES]), invented, invented, Say(calls=[CHART]), Say("OK")) as model:
@@ -166,22 +166,11 @@ def test_s6_a_claude_desktop_config_works_unchanged(question, answer, tmp_path, 
     assert (status, "https://example.com/news/small-models" in text) == (0, True)
 
 
-@CLOSES
-def test_s7_a_notebook_on_cohere_at_oci(question, answer, tmp_path, monkeypatch):
-    write_oci_config(tmp_path)
-    monkeypatch.setenv("HOME", str(tmp_path))
-    cells = [
-        cell.source
-        for cell in nbformat.read(EXAMPLES / "s7_notebook.ipynb", 4).cells
-        if cell.cell_type == "code"
-    ]
-    cells[1] = f"question = {question!r}"
-    script = [
-        Say("I will look up the prices.", calls=[PRICES]),
-        Say(answer),
-        Say(calls=[CHART]),
-        Say("Here."),
-    ]
+def run_notebook(kernel, question):
+    """The approvals that were asked for, and what the cells show."""
+    cells = nbformat.read(EXAMPLES / "s7_notebook.ipynb", 4).cells
+    sources = [cell.source for cell in cells if cell.cell_type == "code"]
+    sources[1] = f"question = {question!r}"
     asked, shown = [], []
 
     def keep(message):
@@ -189,24 +178,33 @@ def test_s7_a_notebook_on_cohere_at_oci(question, answer, tmp_path, monkeypatch)
         if message["msg_type"] == "execute_result":
             shown.append(message["content"]["data"])
 
+    def approve(request):
+        asked.append(request["content"]["prompt"])
+        kernel.input("y")
+
+    for source in sources:
+        kernel.execute_interactive(source, allow_stdin=True, stdin_hook=approve, output_hook=keep, timeout=90)
+    return asked, shown
+
+
+def test_s7_a_notebook_on_cohere_at_oci(tmp_path, monkeypatch):
+    """Both languages share a kernel, which takes seconds to start."""
+    write_oci_config(tmp_path)
+    monkeypatch.setenv("HOME", str(tmp_path))
+    look_up = Say("I will look up the prices.", calls=[PRICES])
+    script = [
+        turn for _, answer in CLOSES for turn in (look_up, Say(answer), Say(calls=[CHART]), Say("Here."))
+    ]
     with endpoint(*script, provider="oci-cohere") as model:
         monkeypatch.delenv("OCI_GENAI_API_KEY", raising=False)
         with run_kernel(cwd=str(EXAMPLES)) as kernel:
+            runs = [run_notebook(kernel, question) for question, _ in CLOSES]
 
-            def approve(request):
-                asked.append(request["content"]["prompt"])
-                kernel.input("y")
-
-            for cell in cells:
-                kernel.execute_interactive(
-                    cell, allow_stdin=True, stdin_hook=approve, output_hook=keep, timeout=90
-                )
-
-    prices, frame, chart, steps = shown
     assert model.requests[0].headers["authorization"].startswith("Signature")
-    assert len(asked) == 1
-    assert "I will look up the prices." in prices["text/html"]
-    assert "<mark" not in prices["text/html"]
-    assert json.dumps(frame["text/plain"]).count("2025-04-0") == 4
-    assert "data:image/png;base64," in chart["text/html"]
-    assert re.search("Replied.*CallRequested.*CallFinished.*Replied", steps["text/plain"], re.DOTALL)
+    for asked, (prices, frame, chart, steps) in runs:
+        assert len(asked) == 1
+        assert "I will look up the prices." in prices["text/html"]
+        assert "<mark" not in prices["text/html"]
+        assert json.dumps(frame["text/plain"]).count("2025-04-0") == 4
+        assert "data:image/png;base64," in chart["text/html"]
+        assert re.search("Replied.*CallRequested.*CallFinished.*Replied", steps["text/plain"], re.DOTALL)

@@ -10,7 +10,8 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.commands import BIN, endpoint, printed_json, rest_of, shell, teashi, terminal
+from tests.support.commands import endpoint, printed_json, rest_of, shell, teashi, terminal
+from tests.support.fork_server import send_signal
 from tests.support.providers import Say
 
 pytestmark = pytest.mark.usefixtures("examples")
@@ -109,7 +110,6 @@ def test_s10_a_reply_is_drafted_from_a_past_ticket(question, answer):
 
 
 S11 = EXAMPLES / "s11_inventory.py"
-KILLABLE = BIN / "python"  # no fork
 RESEARCH = [
     calling("sample_inventory__search_stock"),
     calling(
@@ -142,9 +142,9 @@ def until(condition):
 
 def test_s11_killed_while_it_waits_for_approval_it_asks_again_and_writes_once(inventory):
     with endpoint(*RESEARCH, RESTOCK, Say("コーヒー豆の在庫は42個になりました。")):
-        with terminal(KILLABLE, S11, "人気の商品の在庫を30個増やして") as screen:
+        with terminal(sys.executable, S11, "人気の商品の在庫を30個増やして") as screen:
             asked_to_restock(screen)
-            screen.kill(signal.SIGKILL)
+            send_signal(screen, signal.SIGKILL)
             screen.wait()
         with terminal(sys.executable, S11) as screen:
             asked_to_restock(screen)
@@ -158,16 +158,16 @@ def test_s11_killed_while_it_waits_for_approval_it_asks_again_and_writes_once(in
 
 def test_s11_killed_between_the_write_and_its_result_it_does_not_write_again(inventory):
     with endpoint(*RESEARCH, RESTOCK, RESTOCK, Say("The stock may have been adjusted.")) as model:
-        with terminal(KILLABLE, S11, "Add 30 to the stock of the most popular product.") as screen:
+        with terminal(sys.executable, S11, "Add 30 to the stock of the most popular product.") as screen:
             asked_to_restock(screen)
             # A reader holds up the server's commit, so that teashi can be frozen with the call in flight.
             with closing(sqlite3.connect(inventory)) as reader:
                 reader.executescript("BEGIN; SELECT * FROM stock")
                 screen.sendline("y")
                 until(inventory.with_name("inventory.db-journal").exists)
-                screen.kill(signal.SIGSTOP)
+                send_signal(screen, signal.SIGSTOP)
             until(lambda: adjustments(inventory))
-            screen.kill(signal.SIGKILL)
+            send_signal(screen, signal.SIGKILL)
             screen.wait()
         with terminal(sys.executable, S11) as screen:
             asked_to_restock(screen, "The same call was sent before")

@@ -8,7 +8,17 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.commands import BIN, CUSTOMERS, endpoint, printed_json, rest_of, teashi, terminal
+from tests.support.commands import (
+    BIN,
+    CUSTOMERS,
+    endpoint,
+    printed_json,
+    rest_of,
+    teashi,
+    teashi_path,
+    terminal,
+)
+from tests.support.fork_server import send_signal
 from tests.support.providers import Hang, Say
 
 pytestmark = pytest.mark.usefixtures("examples")
@@ -195,12 +205,12 @@ def test_a_killed_run_is_resumed_with_its_servers_and_the_call_is_not_resent(tmp
     os.mkfifo(pid_file := tmp_path / "pid")
     hang = Say(calls=[("stuck__hang", {})])
     with endpoint(hang, hang, Say("I cannot tell.")):
-        words = [BIN / "teashi", "ask", "Go.", "--server", "stuck.py", "--yes"]
+        words = [teashi_path(), "ask", "Go.", "--server", "stuck.py", "--yes"]
         with subprocess.Popen(
             words, stdin=subprocess.DEVNULL, env=os.environ | {"PID_FILE": str(pid_file)}
         ) as process:
             pid_file.read_text()
-            process.kill()
+            send_signal(process, signal.SIGKILL)
         (dead,) = printed_json(teashi("runs", "list", "--json"))
         done = teashi("runs", "resume", dead["id"], "--yes", "--json")
 

@@ -13,17 +13,23 @@ import psutil
 import pytest
 
 from teashi.hub import Hub, process_tree
+from tests.support.commands import BIN
 from tests.support.mcp_servers import call, raw, until
 
 GRANDCHILDREN = {"detached": [False, True]}
 HOST = f"""
-import asyncio, sys
+import asyncio, os, sys, warnings
 from pathlib import Path
+
+os.setsid()
+warnings.simplefilter("error")
+sys.path.append({str(Path(__file__).parents[2])!r})
 from teashi.hub import Hub
 from tests.support.mcp_servers import call, raw
 
 async def main():
     hub = Hub([raw(stubborn=True)], state=Path(sys.argv[1]), cache=Path(sys.argv[1]))
+    print(os.getpid())
     print((await call(hub, "spawn", {GRANDCHILDREN})).text, flush=True)
     if sys.argv[2] != "return":
         await asyncio.Event().wait()
@@ -43,19 +49,20 @@ def alive(pids):
     return [pid for pid in pids if is_alive(pid)]
 
 
-async def test_none_outlives_its_host(tmp_path):
+async def test_none_outlives_its_host(tmp_path, forks):
+    Path("host.py").write_text(HOST)
+
     async def end_by(ending):
+        # A fork would skip what Python does at its own end.
+        python = BIN / "python" if ending == "return" else sys.executable
         host = await asyncio.create_subprocess_exec(
-            *(sys.executable, "-W", "error", "-c", HOST, tmp_path, ending),
-            cwd=Path(__file__).parents[2],
-            stdout=subprocess.PIPE,
-            stderr=subprocess.PIPE,
-            start_new_session=True,
+            python, "host.py", tmp_path, ending, stdout=subprocess.PIPE, stderr=subprocess.PIPE
         )
+        group = int(await host.stdout.readline())
         pids = json.loads(await host.stdout.readline())
         assert len(alive(pids)) == 3
         if ending != "return":
-            os.killpg(host.pid, getattr(signal, ending))
+            os.killpg(group, getattr(signal, ending))
         assert await host.communicate() == (b"", b"")
         await until(lambda: not alive(pids))
 

@@ -180,8 +180,8 @@ async def test_the_git_server_from_a_config_file():
     assert (made.status, "最初の変更" in made.result.text) == ("ok", True)
 
 
-async def test_a_server_that_the_probe_kills(hub_of, forks):
-    python, script = python_with(*OLD_SDK), write("old.py", OLD_SERVER)
+async def test_a_server_that_the_probe_kills(hub_of, forks, forks_with):
+    python, script = forks_with(*OLD_SDK), write("old.py", OLD_SERVER)
     stdio = StdioSpec(name="old", command=str(python), args=(str(script),))
     async with served(script, "--python", python, "--transport", "sse") as url:
         for spec in (stdio, HttpSpec(name="old", url=url)):

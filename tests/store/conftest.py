@@ -3,7 +3,7 @@ import pytest
 from tests.support import databases
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="session")
 def postgres():
     with databases.postgres() as server:
         yield server

@@ -1,5 +1,6 @@
 """A team that places orders. As a program, it is killed after its 1st, 2nd, ... stored event."""
 
+import gc
 import itertools
 import json
 import os
@@ -61,10 +62,15 @@ def run_until(folder, last):
             os.kill(os.getpid(), signal.SIGKILL)
 
     folder.mkdir()
-    team(folder).run_sync("Restock.", on_event=count)
+    with team(folder) as agent:
+        agent.run_sync("Restock.", on_event=count)
 
 
 if __name__ == "__main__":
+    # One whole run first, or each fork would import what a run needs.
+    run_until(whole := Path(sys.argv[1]) / "whole", None)
+    shutil.rmtree(whole)
+    gc.freeze()
     for last in itertools.count(1):
         folder = Path(sys.argv[1]) / f"{last:03}"
         if not (child := os.fork()):

@@ -17,7 +17,8 @@ def hand_over():
         {name: getattr(stream, name) for name in ("encoding", "errors", "line_buffering", "write_through")}
         for stream in (sys.stdin, sys.stdout, sys.stderr)
     ]
-    request = marshal.dumps((sys.orig_argv[1:], dict(os.environ), os.getcwd(), streams))  # noqa: PTH109
+    folder = os.getcwd()  # noqa: PTH109
+    request = marshal.dumps((os.getpid(), sys.orig_argv[1:], dict(os.environ), folder, streams))
     descriptors = b"".join(number.to_bytes(4, sys.byteorder) for number in range(3))
     server.sendmsg([len(request).to_bytes(4)], [(_socket.SOL_SOCKET, _socket.SCM_RIGHTS, descriptors)])
     server.sendall(request)

@@ -2,7 +2,7 @@
 
 Importing the MCP SDK takes a second, which is most of what a test of a command would cost. A fork is a
 process of its own, with the caller's arguments, environment, folder, streams, signals and exit status. It
-is not the caller's child, so tests of killing and of process trees use the real interpreter.
+is not the caller's child, so `send_signal` kills it, and tests of process trees use the real interpreter.
 """
 
 import atexit
@@ -17,10 +17,8 @@ import shutil
 import socket
 import subprocess
 import sys
-import sysconfig
 import tempfile
 import threading
-import venv
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from signal import SIGKILL
@@ -30,27 +28,38 @@ PRELOADED = """
 anyio._backends._asyncio click duckdb jsonschema_rs matplotlib.backends.backend_agg matplotlib.figure
 mcp.server.mcpserver platformdirs prompt_toolkit rich.live rich.markdown rich.progress sqlglot uvicorn
 teashi.agent.agent teashi.hub.connection teashi.hub.requests teashi.models.providers.openai
-teashi.servers.data.server teashi.servers.serving.tools
+teashi.servers.data.server teashi.servers.serving.tools teashi.servers.scripts.running
+teashi.servers.scripts.takeover teashi.servers.scripts.fastmcp_names teashi.servers.serving.targets
+teashi.results.charts.png teashi.results.figures teashi.tables.files.delimited teashi.tables.files.source
+teashi.agent.sources chardet docstring_parser httpcore2 pkgutil rich._emoji_codes rich.logging truststore
 """
 
 
 @contextmanager
-def forking_python():
+def forking_python(original, modules):
+    """It has the packages of the virtualenv whose Python is `original`."""
     with tempfile.TemporaryDirectory(prefix="teashi-forks-") as name:
         folder = Path(name)
-        venv.create(folder, symlinks=True)
+        subprocess.run([original, "-m", "venv", "--without-pip", folder], check=True)
         python, packages = folder / "bin" / "python", next(folder.glob("lib/*/site-packages"))
+        lent = next(original.parents[1].glob("lib/*/site-packages"))
         shutil.copy(Path(__file__).with_name("fork_client.py"), packages)
         (packages / "forks.pth").write_text(
-            f"import fork_client\nimport site; site.addsitedir({sysconfig.get_path('purelib')!r})\n"
+            f"import fork_client\nimport site; site.addsitedir({str(lent)!r})\n"
         )
         command = python.with_name("teashi")
         command.write_text(f"#!{python}\nfrom teashi.cli.main import main\nmain()\n")
         command.chmod(0o700)
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
-        with subprocess.Popen([python, "-P", __file__], cwd=folder, **pipes) as server:
+        with subprocess.Popen([python, "-P", __file__, *modules], cwd=folder, **pipes) as server:
             assert server.stdout.readline() == b"ready\n"
             yield python
+
+
+def send_signal(process, number):
+    """To the fork itself, since the process that stands in for it cannot pass SIGKILL or SIGSTOP on."""
+    note = Path(sys.executable).parents[1] / f"{process.pid}.fork"
+    os.kill(int(note.read_text()) if note.exists() else process.pid, number)
 
 
 def _next_fork():
@@ -87,7 +96,8 @@ def _supervise(caller, child):
     os._exit(0)
 
 
-def _become(arguments, environment, folder, streams):
+def _become(caller, arguments, environment, folder, streams):
+    Path(sys.prefix, f"{caller}.fork").write_text(str(os.getpid()))
     os.chdir(folder)
     os.environ.clear()
     os.environ.update(environment)
@@ -122,7 +132,7 @@ def _run(file):
 
 def _main():
     gc.disable()
-    for name in PRELOADED.split():
+    for name in sys.argv[1:]:
         importlib.import_module(name)
     gc.freeze()
     gc.enable()

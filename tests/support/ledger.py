@@ -18,6 +18,8 @@ class Ledger:
     def __init__(self, folder):
         self.path = folder / "ledger"
         self.path.touch()
+        self.hold = folder / "ledger.hold"
+        """While this file exists, an order is written down and gets no reply."""
         self.command = [sys.executable, str(SERVER), str(self.path)]
         self.config = folder / "ledger.json"
         entry = {"command": self.command[0], "args": self.command[1:]}

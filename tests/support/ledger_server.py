@@ -14,6 +14,8 @@ async def order(item: str, seconds: float = 0) -> str:
     """Order an item. The reply comes `seconds` after the write."""
     with Path(sys.argv[1]).open("a", encoding="utf-8") as ledger:
         ledger.write(f"{item}\n")
+    while Path(f"{sys.argv[1]}.hold").exists():
+        await asyncio.sleep(0.01)
     await asyncio.sleep(seconds)
     return "ordered"
 

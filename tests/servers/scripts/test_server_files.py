@@ -163,16 +163,21 @@ OLD_SDK = ("mcp==1.6.0", "pydantic==2.11.3")
     ("packages", "first_import", "ending"),
     [
         (("mcp==1.30.0",), SDK_IMPORT, RUN_ON_HTTP),
-        (("mcp==1.30.0",), FASTMCP_IMPORT, ""),
         (OLD_SDK, SDK_IMPORT, ""),
         ((FASTMCP,), FASTMCP_IMPORT, RUN_ON_HTTP),
         ((FASTMCP,), SDK_IMPORT, ""),
-        (("fastmcp==2.12.5", "pydantic==2.11.10"), FASTMCP_IMPORT, ""),
     ],
 )
-async def test_real_packages(packages, first_import, ending):
-    async with client_for(shop(first_import, ending), python_with(*packages), mode="legacy") as client:
+async def test_real_packages(forks_with, packages, first_import, ending):
+    async with client_for(shop(first_import, ending), forks_with(*packages), mode="legacy") as client:
         await check_shop(client, set_up=bool(ending))
+
+
+@pytest.mark.external
+@pytest.mark.parametrize("packages", [("mcp==1.30.0",), ("fastmcp==2.12.5", "pydantic==2.11.10")])
+async def test_a_fastmcp_file_beside_an_old_sdk(packages):
+    async with client_for(shop(FASTMCP_IMPORT), python_with(*packages), mode="legacy") as client:
+        await check_shop(client, set_up=False)
 
 
 @pytest.mark.external
@@ -193,11 +198,13 @@ import inflection
 def plural(word: str) -> str:
     return inflection.pluralize(word)
 """
-    for _ in range(2):
-        async with client_for(write("words.py", source), bare_python) as client:
-            assert await text_of(client, "plural", word="person") == "people"
-        monkeypatch.setenv("UV_OFFLINE", "1")
-        monkeypatch.setenv("UV_NO_CACHE", "1")
+    async with client_for(write("words.py", source), bare_python) as client:
+        assert await text_of(client, "plural", word="person") == "people"
+    monkeypatch.setenv("UV_OFFLINE", "1")
+    monkeypatch.setenv("UV_NO_CACHE", "1")
+    # With these words it speaks for itself, and so needs no SDK.
+    again = write("again.py", f'{source}\n# stdin "jsonrpc"\nraise SystemExit(plural("ox"))')
+    assert failure_of(again, bare_python) == "oxen"
     assert not list(bare_python.parents[1].rglob("inflection*"))
 
 

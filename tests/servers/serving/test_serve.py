@@ -141,7 +141,7 @@ asyncio.run(main())
 
 
 @pytest.mark.external
-async def test_another_projects_client_calls_the_bundled_servers():
+async def test_another_projects_client_calls_the_bundled_servers(forks_with):
     targets = [
         "data",
         "python",
@@ -156,7 +156,7 @@ async def test_another_projects_client_calls_the_bundled_servers():
             {"url": url},
             {"command": str(teashi_path()), "args": ["serve", *targets], "env": dict(os.environ)},
         ):
-            command = [python_with(FASTMCP), write("client.py", FASTMCP_CLIENT), json.dumps(entry)]
+            command = [forks_with(FASTMCP), write("client.py", FASTMCP_CLIENT), json.dumps(entry)]
             done = await asyncio.to_thread(subprocess.run, command, stdout=subprocess.PIPE, check=True)
             names, rows, printed = json.loads(done.stdout)
             assert {"query", "run_python", "web_search", "get_prices", "get_forecast"} <= set(names)
@@ -173,8 +173,10 @@ async def test_another_projects_client_calls_the_bundled_servers():
         ((FASTMCP,), FASTMCP_IMPORT),
     ],
 )
-async def test_a_file_on_its_own_sdk_is_served_where_asked(packages, first_import, transport):
-    options = ["--python", python_with(*packages), "--transport", transport, "--path", "api/mcp"]
+async def test_a_file_on_its_own_sdk_is_served_where_asked(forks_with, packages, first_import, transport):
+    is_lent_an_sdk = "mcp==1.6.0" in packages and transport == "http"
+    python = (python_with if is_lent_an_sdk else forks_with)(*packages)
+    options = ["--python", python, "--transport", transport, "--path", "api/mcp"]
     async with (
         served(shop(first_import, "mcp.run()"), *options) as url,
         mcp.Client(sse_client(url) if transport == "sse" else url, mode="legacy") as client,
