@@ -43,11 +43,15 @@ def orders(count, *, dressed=False):
         ]
 
 
-def write_csv(path, count, *, dressed=False):
+def names(repeats):
+    return [f"{name}{repeat or ''}" for repeat in range(repeats) for name in HEADER]
+
+
+def write_csv(path, count, repeats=1, *, dressed=False):
     with path.open("w", newline="", encoding="cp932" if dressed else "utf-8") as file:
         writer = csv.writer(file)
-        writer.writerow(HEADER)
-        writer.writerows(orders(count, dressed=dressed))
+        writer.writerow(names(repeats))
+        writer.writerows(row * repeats for row in orders(count, dressed=dressed))
 
 
 def write_lines(path, count):
@@ -61,7 +65,7 @@ def write_workbook(path, count, repeats=1, sheets=1):
     book = openpyxl.Workbook(write_only=True)
     for number in range(sheets):
         sheet = book.create_sheet(f"orders{number}")
-        sheet.append([f"{name}{repeat}" for repeat in range(repeats) for name in HEADER])
+        sheet.append(names(repeats))
         for row in orders(count):
             sheet.append(row * repeats)
     book.save(path)
@@ -75,6 +79,8 @@ CASES = {
     "ten-million": ("csv", lambda path: write_csv(path, 10_000_000)),
     "jsonl": ("jsonl", lambda path: write_lines(path, 1_000_000)),
     "long-workbook": ("xlsx", lambda path: write_workbook(path, 100_000)),
+    "400-wide-csv": ("csv", lambda path: write_csv(path, 3, repeats=40)),
+    "4000-wide-csv": ("csv", lambda path: write_csv(path, 3, repeats=400)),
     "400-columns": ("xlsx", lambda path: write_workbook(path, 200, repeats=40)),
     "4000-columns": ("xlsx", lambda path: write_workbook(path, 200, repeats=400)),
     "20-sheets": ("xlsx", lambda path: write_workbook(path, 100, sheets=20)),
@@ -92,9 +98,9 @@ async def measure(path):
     print(f"{path.stem:14} {path.stat().st_size / 1e6:8.1f} {seconds:8.2f} {cpu:8.2f} {megabytes:8.0f}")
 
 
-def main(names):
+def main(cases):
     print(f"{'case':14} {'file MB':>8} {'seconds':>8} {'CPU s':>8} {'peak MB':>8}", flush=True)
-    for name in names:
+    for name in cases:
         suffix, write = CASES[name]
         with tempfile.TemporaryDirectory() as folder:
             path = Path(folder, f"{name}.{suffix}")

@@ -25,6 +25,8 @@ InvalidInput = duckdb.InvalidInputException
 quote, literal = DUCKDB.quote, DUCKDB.literal
 
 QUERY_BYTES = 2 * 10**9
+SLOWS_LOADING = "late_materialization"
+"""This optimizer makes a join of each look at a table's first rows."""
 _NO_EXTENSIONS: dict[str, Any] = {
     "autoinstall_known_extensions": False,
     "autoload_known_extensions": False,
@@ -53,7 +55,7 @@ _HINTS = (
 def connect_for_loading(path: str, memory: str) -> Connection:
     db = duckdb.connect(path, config={**_NO_EXTENSIONS, "memory_limit": memory})
     # In a notebook or a REPL it would print its own bar.
-    return db.execute("SET enable_progress_bar = false")
+    return db.execute(f"SET enable_progress_bar = false; SET disabled_optimizers = '{SLOWS_LOADING}'")
 
 
 def connect_locked(path: str | None = None) -> Connection:
@@ -72,6 +74,14 @@ def connect_locked(path: str | None = None) -> Connection:
 
 def scalar(db: Connection, sql: str) -> Any:
     return db.execute(sql).fetchall()[0][0]
+
+
+def aggregates(db: Connection, relation: str, expressions: Sequence[str]) -> Iterator[Any]:
+    """A hundred in each scan, since planning is quadratic in their number."""
+    for start in range(0, len(expressions), 100):
+        yield from db.execute(
+            f"SELECT {', '.join(expressions[start : start + 100])} FROM {relation}"
+        ).fetchall()[0]
 
 
 def run_query(

@@ -2,7 +2,7 @@
 
 import datetime
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from decimal import Decimal
 from itertools import chain, islice
@@ -15,7 +15,7 @@ from teashi.tables.duck import Connection
 from teashi.tables.schema import distinct_names
 
 MAX_COLUMNS = 4_000
-_NARROW = 200
+NARROW = 200
 _BATCH_CELLS = 200_000
 _NUL = re.compile(r"(\\\\)|\\u0000")
 """As JSON writes it, which an escaped backslash before `u0000` is not."""
@@ -36,6 +36,7 @@ class Grid:
     """The types that each column's cells had in their source, where it has types."""
     keys: list[str] = field(default_factory=list)
     """For records, each column's key as it was written."""
+    _copied: range = range(0)
 
     def __post_init__(self) -> None:
         self._require_narrow()
@@ -74,16 +75,19 @@ class Grid:
             count += len(batch)
             after_batch(count)
 
-    def narrowed(self, indexes: Sequence[int]) -> Iterator[tuple[int, str]]:
-        """Each column with a table that holds it. A query's planning grows with its table's width."""
-        if len(self.names) <= _NARROW:
-            yield from ((index, "grid") for index in indexes)
-            return
-        for start in range(0, len(indexes), _NARROW):
-            some = indexes[start : start + _NARROW]
-            cells = ", ".join(f"c{index}" for index in some)
-            self.db.execute(f"CREATE OR REPLACE TEMP TABLE narrow AS SELECT {cells} FROM grid")
-            yield from ((index, "narrow") for index in some)
+    def holding(self, index: int) -> str:
+        """A table with this column and `rowid`, for use once the grid's rows are final.
+
+        A query's planning grows with its table's width, so a wide grid is copied a part at a time.
+        """
+        if len(self.names) <= NARROW:
+            return "grid"
+        if index not in self._copied:
+            start = index - index % NARROW
+            self._copied = range(start, min(start + NARROW, len(self.names)))
+            cells = ", ".join(f"c{index}" for index in self._copied)
+            self.db.execute(f"CREATE OR REPLACE TEMP TABLE narrow AS SELECT rowid, {cells} FROM grid")
+        return "narrow"
 
     def _require_narrow(self) -> None:
         if len(self.names) > MAX_COLUMNS:

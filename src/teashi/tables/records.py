@@ -12,7 +12,7 @@ from teashi.tables.dates import iso_dates
 from teashi.tables.grid import Grid
 from teashi.tables.jobs import Job
 from teashi.tables.numbers import plain_numbers
-from teashi.tables.readings import Propose, Reading, booleans, find_readings, samples
+from teashi.tables.readings import Propose, Reading, booleans, find_all_readings
 from teashi.tables.schema import distinct_names
 
 TEXT = Reading("true", "{v}")
@@ -27,17 +27,20 @@ def is_nested(types: set[type]) -> bool:
 
 def exact_readings(grid: Grid, *, numbers_in_text: bool) -> list[Reading]:
     """A reading for each column."""
-    readings = []
-    for index, sample in enumerate(samples(grid.db, len(grid.names))):
-        types = grid.types[index]
-        proposers: list[Propose] = [iso_dates]
+    proposers: dict[int, list[Propose]] = {}
+    for index, types in enumerate(grid.types):
         if types == {bool}:
-            proposers = [booleans]
-        elif numbers_in_text or types != {str}:
-            proposers.append(plain_numbers)
+            proposers[index] = [booleans]
+        elif not is_nested(types):
+            proposers[index] = (
+                [iso_dates, plain_numbers] if numbers_in_text or types != {str} else [iso_dates]
+            )
+    findings = dict(find_all_readings(grid, proposers))
+    readings = []
+    for index, types in enumerate(grid.types):
         if is_nested(types):
             readings.append(JSON)
-        elif found := find_readings(grid.db, f"c{index}", sample, proposers).readings:
+        elif found := findings[index].readings:
             readings.append(found[0])
         elif types and all(issubclass(kind, float | int) for kind in types - {bool}) and types - {int, bool}:
             readings.append(Reading("true", "TRY_CAST({v} AS DOUBLE)"))  # Wider than any decimal.
@@ -103,8 +106,8 @@ def _load(
             value = reading.on(f"c{index}")
             quoted = str in grid.types[index] and "DATE)" not in reading.value
             changed = f"{value} IS NOT NULL" if quoted else f"({value})::VARCHAR <> c{index}"
-            rows = db.execute(f"SELECT {value}, min(rowid) FROM grid WHERE {changed} GROUP BY 1").fetchall()
-            for typed, row in rows:
+            firsts = f"SELECT {value}, min(rowid) FROM {grid.holding(index)} WHERE {changed} GROUP BY 1"
+            for typed, row in db.execute(firsts).fetchall():
                 spellings.setdefault(column, {}).setdefault(dumps(json_value(typed)), records[row][key])
     db.execute("DROP TABLE grid")
     return grid.names

@@ -1,6 +1,7 @@
 import pytest
 
 from teashi.core.errors import ConfigError
+from teashi.tables import readings
 from tests.support.data_server import opened, read, saved
 
 CLEAN = "氏名,額,登録日,code\n髙橋①,1200.5,2024-01-15,007\nBob,-30,2023-12-25,100\n"
@@ -176,8 +177,12 @@ async def test_a_wrong_encoding_is_refused():
         await read(saved(CLEAN, encoding="cp932"), encoding="utf-8")
 
 
-async def test_a_wide_table_has_types_in_every_column():
-    lines = [[f"c{n}" for n in range(210)], ["1"] * 209 + ["2024/1/5"], ["2"] * 210]
-    lines[2][-1] = "2024/2/5"
-    async with opened(saved("\n".join(map(",".join, lines)))) as data:
-        assert await data.value("SELECT sum(c208 + month(c209)) FROM t") == 6
+async def test_a_wide_table_has_types_in_every_column_without_a_query_for_each(monkeypatch):
+    scanned, misfits = [], readings._misfits
+    monkeypatch.setattr(readings, "_misfits", lambda *found: scanned.append(found[1]) or misfits(*found))
+    lasts = [("2024/1/5", "2024/1/5", "1"), ("2024/2/5", "2024/2/30", "2"), ("2024/2/5", "2024/1/5", "soon")]
+    lines = [[f"c{n}" for n in range(210)], *(["1"] * 207 + list(last) for last in lasts)]
+    rows, notices = await read(saved("\n".join(map(",".join, lines))))
+    assert list(rows[1].values()) == [1] * 207 + ["2024-02-05", "2024/2/30", "2"]
+    assert "line 4 has 'soon'" in notices
+    assert set(scanned) == {208, 209}

@@ -25,7 +25,15 @@ from teashi.tables.files.layout import Layout
 from teashi.tables.files.loading import Loading, few_values
 from teashi.tables.grid import Grid
 from teashi.tables.numbers import looks_numeric, written_numbers
-from teashi.tables.readings import Findings, Propose, Reading, booleans, find_readings, samples, without
+from teashi.tables.readings import (
+    Findings,
+    Propose,
+    Reading,
+    booleans,
+    find_all_readings,
+    find_readings,
+    without,
+)
 from teashi.tables.records import JSON, TEXT, is_nested
 
 _NULL_WORDS = frozenset({"na", "n/a", "null", "nan", "\\n", "#n/a", "<na>"})
@@ -86,15 +94,19 @@ class _Typist:
         self.evidence: set[str] = set()
         """The conventions that some column has beyond doubt."""
         self.finds_headers = False
+        self.odd_rows: set[int] = set()
+        """Those with a word among a column's numbers or dates."""
         self.shown: list[int] = []
         self.fixed: dict[int, Reading] = {}
 
     def choose_columns(self, layout: Layout | None) -> None:
         """Leave out those that are hidden, and those with neither a name nor a value."""
         self.finds_headers = bool(layout) and self.loading.options.header is None
+        unnamed = [index for index, name in enumerate(layout.names) if not name] if layout else []
+        counts = duck.aggregates(self.db, "grid", [f"count(c{index})" for index in unnamed])
+        empty = {index for index, count in zip(unnamed, counts, strict=True) if not count}
         for index in self.loading.visible(self.part, self.grid.names):
-            unnamed = layout and not layout.names[index]
-            if unnamed and not duck.scalar(self.db, f"SELECT count(c{index}) FROM grid"):
+            if index in empty:
                 continue
             self.shown.append(index)
             if self.loading.keeps_text(self.part, self.grid.names[index]):
@@ -104,14 +116,11 @@ class _Typist:
 
     def read(self) -> tuple[dict[int, Reading], dict[int, list[str]]]:
         """Each column's reading, and the words in it that mean a missing value."""
-        sampled = samples(self.db, len(self.grid.names))
+        proposers = {index: self._proposers(index) for index in self.shown if index not in self.fixed}
         findings: dict[int, Findings] = {}
-        for index, table in self.grid.narrowed([index for index in self.shown if index not in self.fixed]):
-            self.loading.progress(index, len(sampled))
-            proposers = self._proposers(index)
-            findings[index] = find_readings(
-                self.db, f"c{index}", sampled[index], proposers, _is_missing, table
-            )
+        for index, found in find_all_readings(self.grid, proposers, _is_missing):
+            self.loading.progress(index, len(self.grid.names))
+            findings[index] = found
         typed = {index: found for index, found in findings.items() if found.readings}
         self.evidence = {found.readings[0].convention for found in typed.values() if len(found.readings) == 1}
         missing = {index: found.missing for index, found in typed.items() if found.missing}
@@ -129,6 +138,8 @@ class _Typist:
                     missing[index] = sorted(null_words)
             else:
                 readings[index] = self.fixed[index]
+        if self.finds_headers and self.odd_rows:
+            margins.require_no_header(self.grid, self.odd_rows)
         if words := sorted({word for found in typed.values() for word in found.missing}):
             columns = ", ".join([self.grid.names[index] for index in typed if typed[index].missing][:8])
             in_text = ", ".join(map(repr, sorted(null_words if missing.keys() - typed.keys() else ())))
@@ -188,9 +199,8 @@ class _Typist:
     def _same_either_way(self, index: int, readings: list[Reading], marks: bool) -> Reading:
         values = [reading.on(f"c{index}") for reading in readings]
         differ = " OR ".join(f"{values[0]} <> {other}" for other in values[1:])
-        rows = self.db.execute(
-            f"SELECT rowid, c{index}, {', '.join(values)} FROM grid WHERE {differ} LIMIT 1"
-        )
+        source = f"FROM {self.grid.holding(index)} WHERE {differ} LIMIT 1"
+        rows = self.db.execute(f"SELECT rowid, c{index}, {', '.join(values)} {source}")
         for row, text, *meanings in rows.fetchall():
             option = "decimal" if marks else "dates"
             choices = " or ".join(
@@ -222,13 +232,15 @@ class _Typist:
     def _mostly(self, index: int, kind: str, looks: Callable[[str], bool], values: list[str]) -> Reading:
         """Text among numbers or dates. Those are written plainly, since a cast would lose `1,200`."""
         cell, name = f"c{index}", self.grid.names[index]
-        found = find_readings(self.db, cell, values, self._proposers(index), lambda value: not looks(value))
+        found = find_readings(
+            self.grid, index, values, self._proposers(index), lambda value: not looks(value)
+        )
         cause = f"its {kind} are not all valid, or not all written in one way"
         if found.missing:
             odd = next((value for value in found.missing if not _is_missing(value)), found.missing[0])
-            row = duck.scalar(self.db, f"SELECT min(rowid) FROM grid WHERE {cell} = {duck.literal(odd)}")
-            if self.finds_headers:
-                margins.require_no_header(self.grid, row)
+            table = self.grid.holding(index)
+            row = duck.scalar(self.db, f"SELECT min(rowid) FROM {table} WHERE {cell} = {duck.literal(odd)}")
+            self.odd_rows.add(row)
             cause = f"{self.grid.place(row)} has {odd[:40]!r} among its {kind}"
         self.tell(f"kept {name} as text, since {cause}.")
         if not found.readings:

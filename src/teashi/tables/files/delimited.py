@@ -10,7 +10,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import cache
-from itertools import chain, dropwhile, islice
+from itertools import chain, compress, dropwhile, islice
 from pathlib import Path
 
 from teashi.core.errors import ConfigError
@@ -101,10 +101,15 @@ def _open_marks(separator: str) -> str:
 
 def _unshield(grid: Grid) -> None:
     """Remove what exports put around a value to keep Excel from retyping it: `="007"`, or a tab."""
-    for cell in (f"c{index}" for index in range(len(grid.names))):
-        bare = blank_as_null(f"regexp_replace(trim({cell}, '\t'), '{_SHIELDED.pattern}', '\\1')")
-        shielded = f"""prefix({cell}, '="') OR prefix({cell}, '\t') OR suffix({cell}, '\t')"""
-        grid.db.execute(f"UPDATE grid SET {cell} = {bare} WHERE {shielded}")
+    tests = {
+        cell: f"""prefix({cell}, '="') OR prefix({cell}, '\t') OR suffix({cell}, '\t')"""
+        for cell in (f"c{index}" for index in range(len(grid.names)))
+    }
+    found = duck.aggregates(grid.db, "grid", [f"bool_or({test})" for test in tests.values()])
+    shielded = list(compress(tests, list(found)))
+    bare = blank_as_null(f"regexp_replace(trim({{0}}, '\t'), '{_SHIELDED.pattern}', '\\1')")
+    if shielded:
+        grid.db.execute(f"UPDATE grid SET {', '.join(f'{cell} = {bare.format(cell)}' for cell in shielded)}")
 
 
 def _records(

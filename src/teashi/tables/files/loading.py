@@ -2,10 +2,10 @@
 
 import time
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal
 
 from teashi.core.errors import ConfigError
 from teashi.core.events import Emit, Notice, Progress
@@ -51,7 +51,8 @@ class Loading:
 
     def plan_for(self, columns: int) -> None:
         """DuckDB's search for repeated expressions pays on a long table, and is quadratic in a wide one."""
-        self.db.execute(f"SET disabled_optimizers = '{'common_subexpressions' if columns > 500 else ''}'")
+        disabled = duck.SLOWS_LOADING + (",common_subexpressions" if columns > 500 else "")
+        self.db.execute(f"SET disabled_optimizers = '{disabled}'")
 
     def spellings(self, part: str) -> tuple[str, ...]:
         """How options may name a sheet or inner table, or with no `part`, the source's only table."""
@@ -112,17 +113,13 @@ def few_values(db: duck.Connection, relation: str, cells: Sequence[str]) -> list
     counts = [Counter(row[index] for row in head if row[index] is not None) for index in range(len(cells))]
     if len(head) == limit and (few := [index for index, found in enumerate(counts) if len(found) <= _FEW]):
         # The estimate keeps a column that grows varied further down from being counted in memory.
-        estimates = _aggregates(db, relation, "approx_count_distinct", [cells[index] for index in few])
+        estimates = duck.aggregates(
+            db, relation, [f"approx_count_distinct({cells[i]}::VARCHAR)" for i in few]
+        )
         for index in few:
             counts[index].clear()
         few = [index for index, estimate in zip(few, estimates, strict=True) if estimate <= 4 * _FEW]
-        histograms = _aggregates(db, relation, "histogram", [cells[index] for index in few])
+        histograms = duck.aggregates(db, relation, [f"histogram({cells[i]}::VARCHAR)" for i in few])
         for index, histogram in zip(few, histograms, strict=True):
             counts[index].update(histogram)
     return [dict(found.most_common()) if len(found) <= _FEW else {} for found in counts]
-
-
-def _aggregates(db: duck.Connection, relation: str, function: str, cells: Sequence[str]) -> Iterator[Any]:
-    for start in range(0, len(cells), 100):
-        selected = ", ".join(f"{function}({cell}::VARCHAR)" for cell in cells[start : start + 100])
-        yield from db.execute(f"SELECT {selected} FROM {relation}").fetchall()[0]

@@ -11,6 +11,7 @@ from typing import Any
 
 from teashi.core.errors import ConfigError
 from teashi.tables import duck
+from teashi.tables.answers import batched
 from teashi.tables.files.layout import USUAL_NAME, all_labels, has_stand_ins, value_columns
 from teashi.tables.grid import Grid
 from teashi.tables.numbers import looks_numeric, written_numbers
@@ -51,15 +52,25 @@ def drop_margins(grid: Grid, header: Sequence[str], tell: Tell) -> None:
         db.execute(f"DELETE FROM grid WHERE rowid >= {first_note[0]}")
 
 
-def require_no_header(grid: Grid, row: int) -> None:
-    """For a row that has a word among a column's numbers or dates."""
+def require_no_header(grid: Grid, rows: Iterable[int]) -> None:
+    """For rows that have a word among a column's numbers or dates."""
+    found = batched(grid.db.execute(f"SELECT rowid, * FROM grid WHERE {_among(rows)}").fetchmany)
+    for row in sorted(row for row, *cells in found if _may_be_names([cell or "" for cell in cells])):
+        _require_data(grid, row)
+
+
+def _may_be_names(cells: Sequence[str]) -> bool:
+    return all_labels(cells) and not has_stand_ins(cells)
+
+
+def _require_data(grid: Grid, row: int) -> None:
     found = grid.db.execute(
         f"SELECT rowid, * FROM grid WHERE rowid BETWEEN {row - 12} AND {row + 12}"
     ).fetchall()
     near = {number: [cell or "" for cell in cells] for number, *cells in found}
     names, below = near[row], [cells for number, cells in near.items() if number > row]
     above = [cells for number, cells in near.items() if number < row]
-    if len(above) < 2 or not below or not all_labels(names) or has_stand_ins(names):
+    if len(above) < 2 or not below:
         return
     words = [names[index] for index in value_columns(above) | value_columns(below) if names[index]]
     if len(set(words)) == len(words) > 1 or any(map(USUAL_NAME.fullmatch, words)):
