@@ -47,8 +47,8 @@ class StandIn:
         self.url = f"http://127.0.0.1:{self._server.server_port}{path}"
         self._thread = threading.Thread(target=self._server.serve_forever, args=(0.005,), daemon=True)
 
-    def spec(self, options=None, **fields):
-        return ModelSpec(self.model, self.url, options=self.options | (options or {}), **fields)
+    def spec(self, options=None, model=None, **fields):
+        return ModelSpec(model or self.model, self.url, options=self.options | (options or {}), **fields)
 
     def __enter__(self):
         self._thread.start()

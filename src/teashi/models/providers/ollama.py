@@ -1,17 +1,20 @@
 """An Ollama server.
 
 Ollama drops the oldest messages, the question first, when a prompt outgrows the window, and says nothing. So
-the window is asked for, and a prompt that may not fit is never sent.
+the window is asked for, and a prompt that may not fit is never sent. It also drops half of the prompt when
+the reply fills the window, so such a reply is not used.
 """
 
 import re
 from dataclasses import replace
+from typing import Annotated
 
 import httpx2
+from msgspec import Meta
 
 from teashi import net
 from teashi.core.errors import ContextOverflowError
-from teashi.core.events import Emit, Notice
+from teashi.core.events import Emit, Notice, ReplyRestarted
 from teashi.core.jsonio import dumps, loads
 from teashi.core.messages import AssistantMessage, Message, Prompt
 from teashi.core.model import Model, Reply
@@ -29,6 +32,10 @@ _OLLAMA = Provider(
     start_advice="Start it with `ollama serve`, or give its address by --base-url.",
 )
 _RAISE_IT = "To raise it, start Ollama with OLLAMA_CONTEXT_LENGTH=64000, or set num_ctx in a Modelfile."
+_STATE_IT = "Ollama did not tell its window. If it is larger, give ollama:NAME --model-option window=TOKENS."
+_SMALLEST_DEFAULT = 4096
+# A cloud model has its largest window, and is not among the loaded ones.
+_IN_THE_CLOUD = re.compile(r"(?::|:[^/]*-)cloud\Z", re.IGNORECASE)
 _ROOM_FOR_REPLY = 256
 _TOKENS_AN_IMAGE = 768
 _TOKENS_A_MESSAGE = 12
@@ -39,6 +46,7 @@ _TOKEN = re.compile(r" ?[A-Za-z]{1,6}| ?[!-/:-@\[-`{-~]{1,2}|\s{1,8}|.")
 
 class _Options(Options, frozen=True):
     thinking: bool | None = None
+    window: Annotated[int, Meta(gt=0)] | None = None
 
 
 def open_model(spec: ModelSpec) -> Model:
@@ -50,21 +58,25 @@ def open_model(spec: ModelSpec) -> Model:
         address, port = re.fullmatch(r"(.*?)(:\d+)?", host.rstrip("/")).groups()  # type: ignore[union-attr]
         host = f"http://{address or 'localhost'}{port or ':11434'}"
     url = under_v1(replace(_OLLAMA, url=host or _OLLAMA.url).address(spec))
-    return ollama_model(spec, options, _OLLAMA.service(spec, options, url))
+    return ollama_model(spec, options, _OLLAMA.service(spec, options, url), options.window)
 
 
-def ollama_model(spec: ModelSpec, options: Options, service: Service) -> Model:
-    model = _WithinWindow(chat_model(Chat(service, chat_fields(spec, options))), service)
+def ollama_model(spec: ModelSpec, options: Options, service: Service, window: int | None = None) -> Model:
+    model: Model = chat_model(Chat(service, chat_fields(spec, options)))
+    is_hosted = _IN_THE_CLOUD.search(service.model_id) or httpx2.URL(service.url).host == "ollama.com"
+    if window or not is_hosted:
+        model = _WithinWindow(model, service, window)
     # Ollama reads a schema into a few fixed fields, and so loses references.
     return resilient(model, options, ToolRules(form=Form.SIMPLE))
 
 
 class _WithinWindow(Wrapper):
-    def __init__(self, model: Model, service: Service) -> None:
+    def __init__(self, model: Model, service: Service, stated: int | None) -> None:
         super().__init__(model)
+        self._stated = stated
         self._service = service
-        self._window: int | None = None
-        self._has_asked = False
+        self._window = 0
+        self._advice = _RAISE_IT
         self._has_warned = False
         self._correction = 1.0
 
@@ -72,24 +84,26 @@ class _WithinWindow(Wrapper):
         guess = prompt.memo(_prefix_tokens) + sum(prompt.encoded(_message_tokens))
         needed = round(guess * self._correction) + _ROOM_FOR_REPLY
         # Asked again before a refusal, since the user may have followed the advice.
-        if not self._has_asked or (self._window and needed > self._window):
-            self._window, self._has_asked = await self._ask_window(), True
-        if self._window is None:
-            self._warn(
-                f"Ollama did not tell its window, and drops old messages that outgrow it. {_RAISE_IT}", emit
-            )
-        elif needed > self._window:
-            problem = f"{self.name} has a window of {self._window:,} tokens, and about {needed:,} are needed."
-            self._warn(f"{problem} {_RAISE_IT}", emit)
-            raise ContextOverflowError(f"{problem} {_RAISE_IT}")
+        if needed > self._window:
+            told = await self._ask_window()
+            self._window = told or self._stated or _SMALLEST_DEFAULT
+            self._advice = _RAISE_IT if told or self._stated else _STATE_IT
+        if needed > self._window:
+            raise self._overflow(needed, emit)
         reply = await self._model.reply(prompt, emit)
         self._correction = max(self._correction, reply.usage.input_tokens / guess)
+        if reply.usage.total_tokens > self._window:
+            emit(ReplyRestarted("The reply outgrew the window, so the model lost part of the prompt."))
+            raise self._overflow(reply.usage.total_tokens, emit)
         return reply
 
-    def _warn(self, text: str, emit: Emit) -> None:
+    def _overflow(self, needed: int, emit: Emit) -> ContextOverflowError:
+        problem = f"{self.name} has a window of {self._window:,} tokens, and about {needed:,} are needed."
+        text = f"{problem} {self._advice}"
         if not self._has_warned:
             self._has_warned = True
             emit(Notice(text))
+        return ContextOverflowError(text)
 
     async def _ask_window(self) -> int | None:
         service = self._service
