@@ -11,6 +11,7 @@ from teashi.agent.calling import run_calls
 from teashi.agent.catalog import Catalog
 from teashi.agent.compaction import make_room
 from teashi.agent.output import ASK_FOR_OUTPUT, FINAL_ANSWER
+from teashi.agent.sources import with_figures
 from teashi.core.calls import Call
 from teashi.core.errors import ContextOverflowError, ModelError, ToolError
 from teashi.core.events import AnswerSuperseded, Notice, PrefixSet, Replied, RunFinished, RunStatus
@@ -151,7 +152,18 @@ class Loop:
         self._answer = answer
         if actor.figures != "off":
             own_words = [*conversation.user_texts, actor.settings.instructions, actor.role.instructions]
-            self._figures = tuple(trace(answer, own_words, conversation.calls))
+            links = self._links(answer, own_words)
+            figures = trace(with_figures(answer, links, _blank), own_words, conversation.calls)
+            self._figures = tuple(sorted([*figures, *links], key=lambda figure: figure.start))
+
+    def _links(self, answer: str, own_words: Sequence[str]) -> list[Figure]:
+        if "://" not in answer and "](" not in answer:
+            return []
+        from teashi.results.links import unsourced_links
+
+        prompt = self._actor.thread.prompt
+        given = [*own_words, prompt.system, *(tool.description for tool in prompt.tools)]
+        return unsourced_links(answer, given, self._actor.journal.conversation.calls)
 
     def _stands(self, answer: str) -> bool:
         """An answer with unsourced figures goes back once, if there are results and there is room to."""
@@ -163,6 +175,10 @@ class Loop:
             return True
         actor.record(AnswerSuperseded(rules.about_unsourced(unsourced), self._figures))
         return False
+
+
+def _blank(figure: Figure) -> str:
+    return " " * len(figure.text)
 
 
 def _is_final_answer(call: Call) -> bool:

@@ -29,7 +29,8 @@ results instead of copying their rows."""
 def about_unsourced(figures: Sequence[Figure]) -> str:
     listed = ", ".join(dict.fromkeys(figure.text for figure in figures))
     return (
-        f"An automatic check found no source in the results for these figures of your answer: {listed}. "
-        "Fetch or compute each with a tool, or remove it. One that is your own suggestion or estimate may "
-        "stay if you word it as one. Then give the whole answer again, and do not mention this check."
+        f"An automatic check found no source in the results for these figures or links of your answer: "
+        f"{listed}. Fetch or compute each with a tool, or remove it. A figure that is your own suggestion or "
+        "estimate may stay if you word it as one. Then give the whole answer again, and do not mention this "
+        "check."
     )

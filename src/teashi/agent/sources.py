@@ -1,5 +1,6 @@
 """How every face words a run's calls and the sources of its figures."""
 
+import re
 from collections.abc import Callable, Mapping, Sequence
 from functools import cache
 from typing import TYPE_CHECKING
@@ -15,6 +16,8 @@ if TYPE_CHECKING:
     from markdown_it import MarkdownIt
 
 UNSOURCED_MARK = "[?]"
+_LINK = "\ue001"
+_OPENS_LINK = re.compile(rf"((?<=\])[(:] *<?|<)?{_LINK}")
 
 
 def call_text(call: Call | CallRequested) -> str:
@@ -47,6 +50,12 @@ def by_call(figures: Sequence[Figure], results: Mapping[str, Call]) -> list[tupl
                 groups[handle] = []
                 waiting.append(handle)
     return [(results[handle], groups[handle]) for handle in sorted(groups, key=handle_number)]
+
+
+def marked(answer: str, figures: Sequence[Figure], dress: Callable[[Figure], str]) -> str:
+    """As `with_figures`, for Markdown: a link with no source shows its address, and is no longer a link."""
+    text = with_figures(answer, figures, lambda figure: _LINK * (figure.kind == "link") + dress(figure))
+    return _OPENS_LINK.sub(lambda match: f" \\{match[1]}" if match[1] else "", text)
 
 
 def with_figures(answer: str, figures: Sequence[Figure], dress: Callable[[Figure], str]) -> str:

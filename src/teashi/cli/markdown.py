@@ -8,7 +8,7 @@ from rich.markdown import Markdown
 from rich.segment import Segment
 from rich.style import Style
 
-from teashi.agent.sources import UNSOURCED_MARK, markdown_parser, with_figures
+from teashi.agent.sources import UNSOURCED_MARK, markdown_parser, marked
 from teashi.core.secrets import redact
 from teashi.core.text import printable
 from teashi.core.views import Figure
@@ -21,7 +21,7 @@ _STAND_IN = "\ue000" * len(UNSOURCED_MARK)
 class Answer:
     def __init__(self, text: str, figures: Sequence[Figure] = ()) -> None:
         unsourced = [figure for figure in figures if figure.source is None]
-        self._text = printable(redact(with_figures(text, unsourced, lambda figure: figure.text + _STAND_IN)))
+        self._text = printable(redact(marked(text, unsourced, lambda figure: figure.text + _STAND_IN)))
         spellings = "|".join({re.escape(figure.text) for figure in unsourced})
         self._marked = re.compile(f"((?:{spellings})?\ue000+)")
 

@@ -26,14 +26,14 @@ class View(Struct, frozen=True, omit_defaults=True):
 
 
 class Figure(Struct, frozen=True, omit_defaults=True):
-    """A number or date in an answer. `start` and `end` count characters of the answer."""
+    """A number or date in an answer, or a link with no source. `start` and `end` count characters of it."""
 
     text: str
     start: int
     end: int
     source: str | None
     """A handle with a JSON Pointer, `"user"` when the user gave the figure, or `None`."""
-    kind: Literal["value", "count", "key", "note"] = "value"
+    kind: Literal["value", "count", "key", "note", "link"] = "value"
     """What it is of the source: its value, its number of rows, its key, or text sent beside the value."""
     span: tuple[int, int] | None = None
     """Where it stands in the source's string (or the note), unless it is all of it."""

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable, Sequence
 from html import escape
 
 from teashi.agent.rendering.places import Excerpt, cell_text
-from teashi.agent.sources import markdown_parser, with_figures
+from teashi.agent.sources import markdown_parser, marked
 from teashi.core.text import shortened, shown
 from teashi.core.views import Figure
 from teashi.tables.recognise import Table
@@ -23,9 +23,14 @@ _STAND_IN = f"x{secrets.token_hex(8)}"
 def answer_html(
     answer: str, figures: Sequence[Figure] = (), dress: Callable[[int, Figure], str] | None = None
 ) -> str:
-    """`dress(index, figure)` gives the HTML that stands for a figure."""
+    """`dress(index, figure)` gives the HTML that stands for a figure.
+
+    Without it the text has not been checked, so its links do not open.
+    """
     numbered = {figure: f"{_STAND_IN}n{index}x" for index, figure in enumerate(figures)}
-    html = markdown_parser().render(shown(with_figures(answer, figures, numbered.__getitem__)))
+    html = markdown_parser().render(shown(marked(answer, figures, numbered.__getitem__)))
+    if dress is None:
+        html = html.replace('<a href="', '<a title="')
     stand_in = rf"{_STAND_IN}n(\d+)x"
 
     def plain(match: re.Match[str]) -> str:

@@ -54,7 +54,9 @@ class _Section:
             f"<h2>{text_html(run.question)}</h2>",
             notebook.problem_html(run),
             answer_html(run.answer, run.figures, self._figure),
-            f"<p><small>{UNSOURCED_MARK} This figure has no source.</small></p>" if run.unsourced else "",
+            f"<p><small>{UNSOURCED_MARK} This figure or link has no source.</small></p>"
+            if run.unsourced
+            else "",
             *(notebook.file_html(file) for file in run.files if file not in drawn),
             *map(_shown, run.shown),
             f'<div class="sources"><h3>Sources</h3>{sources}</div>' if sources else "",

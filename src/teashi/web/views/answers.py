@@ -57,5 +57,5 @@ def _figure_button(index: int, figure: Figure) -> str:
     # A span and not a button element, so that a figure wraps and is copied with the text around it.
     return (
         f'<span role="button" tabindex="0" class="figure {kind_of(figure)}" data-figure="{index}" '
-        f'title="{escape(origin_text(figure))}">{escape(figure.text)}</span>'
+        f'data-kind="{figure.kind}" title="{escape(origin_text(figure))}">{escape(figure.text)}</span>'
     )

@@ -69,7 +69,7 @@ class SourcePanel:
         self._index, figure, place = index, self._traced.figures[index], self._places[index]
         self._position.set_text(f"{index + 1} / {len(self._places)}")
         with self._head.clear():
-            tag(f".big-figure.{kind_of(figure)}", figure.text)
+            tag(f".big-figure.{kind_of(figure)}", figure.text, data_kind=figure.kind)
             with tag(".whereabouts"):
                 for label, value in _whereabouts(figure, place):
                     with tag("span.fact"):
@@ -140,7 +140,9 @@ def _whereabouts(figure: Figure, place: Place | None) -> list[tuple[str, str]]:
 
 
 def _explain(figure: Figure) -> None:
-    if figure.source is None:
+    if figure.kind == "link":
+        note(t("This address is in no result, nor in your question, so it may be made up."), "warning")
+    elif figure.source is None:
         note(
             t(
                 "This figure is in none of the data that the model saw, nor in your question. "
