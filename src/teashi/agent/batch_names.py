@@ -1,7 +1,6 @@
 """The name of a batch that was given none: the path that its file first had, wherever that has moved."""
 
 import hashlib
-from contextlib import suppress
 from pathlib import Path
 
 import msgspec
@@ -24,15 +23,13 @@ class Known(msgspec.Struct):
 def name_of(new: Known) -> str:
     """Finished rows must not run again, and another file's rows must not pass for finished."""
     folder = state_folder() / "batches"
-    known = {}
-    for record in folder.glob("*.json"):
-        with suppress(OSError, ValueError):
-            known[record] = msgspec.json.decode(record.read_bytes(), type=Known)
     own = folder / f"{hashlib.sha256(new.path.encode()).hexdigest()[:32]}.json"
+    if (same := _read(own)) and same.rows == new.rows:
+        return same.name
+    # A record is kept though its file is gone, since the file may have moved and its writes must not recur.
+    known = {record: old for record in folder.glob("*.json") if (old := _read(record))}
     gone = {record: old for record, old in known.items() if not Path(old.path).exists()}
     origin = next((record for record, old in gone.items() if old.rows == new.rows), own)
-    if own in known and known[own].rows == new.rows:
-        origin = own
     for old in () if origin in known else gone.values():
         if old.first_keys & new.first_keys:
             raise ConfigError(
@@ -44,3 +41,10 @@ def name_of(new: Known) -> str:
     if origin != own:
         origin.unlink(missing_ok=True)
     return new.name
+
+
+def _read(record: Path) -> Known | None:
+    try:
+        return msgspec.json.decode(record.read_bytes(), type=Known)
+    except (OSError, ValueError):
+        return None
