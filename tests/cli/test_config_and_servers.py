@@ -13,13 +13,15 @@ import pytest
 from click.testing import CliRunner
 
 from teashi.agent.history import open_store
+from teashi.agent.setup import restored
 from teashi.cli.main import main
 from teashi.config import load_settings
 from teashi.config.apps import apps
 from teashi.config.documents import read_document
 from teashi.config.layers import user_file
+from teashi.core.errors import ConfigError
 from teashi.core.specs import HttpSpec, StdioSpec
-from tests.support.mcp_servers import RAW_SERVER, raw
+from tests.support.mcp_servers import RAW_SERVER, raw, raw_calc
 from tests.support.mcp_servers_http import http_server
 from tests.support.mcp_servers_raw import OWN_TOOLS
 from tests.support.serving import shop, text_of, write
@@ -232,6 +234,24 @@ def test_check():
     assert (found["shop"]["tool_count"], found["shop"]["protocol_version"]) == (len(OWN_TOOLS), "2025-11-25")
     assert "NOT_SET" in found["unset"]["error"]
     assert teashi("servers check weather --server weather").stdout.startswith("weather\tready")
+
+
+def test_check_waits_for_a_server_that_a_question_would_leave_behind(monkeypatch):
+    monkeypatch.setattr("teashi.hub.server.START_WAIT_SECONDS", 0.001)
+    write("raw.json", json.dumps({"mcpServers": {"calc": raw_calc()}}))
+    assert teashi("servers check --config raw.json").stdout.startswith("calc\tready")
+
+
+def test_wrong_arguments_of_a_call_get_its_parameters():
+    said = teashi("call get_forecast {} --server weather", 1).stderr
+    assert "It takes (place: string, days?: integer)" in " ".join(said.split())
+
+
+def test_a_command_with_a_relative_path_is_not_continued_from_another_folder(home):
+    had = {"folder": str(home), "servers": ["uvx mcp-server-time", "uvx mcp-server-git --repository ."]}
+    with pytest.raises(ConfigError, match=r"--repository \.` names a path from"):
+        restored(had, {})
+    assert restored(had | {"folder": str(Path.cwd())}, {}) == {"servers": had["servers"]}
 
 
 def test_login_is_for_remote_servers():

@@ -11,7 +11,11 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from teashi.config.entries import working_folder
 from teashi.config.hiding import secrets_in_arguments, shown
+from teashi.config.keys import as_list
+from teashi.config.origin import Origin
+from teashi.config.shorthand import server_entry
 from teashi.core.errors import ConfigError
 from teashi.core.jsonio import JsonObject, dumps
 from teashi.core.secrets import HIDDEN, is_secret_name, redact, redact_url
@@ -60,7 +64,19 @@ def restored(setup: JsonObject, given: Mapping[str, Any], *, resuming: bool = Fa
         if HIDDEN in dumps(value):
             flag = f"--{name.removesuffix('s') if name in _REPEATED else name}".replace("_", "-")
             raise ConfigError(f"That run's {flag} held a secret, which is never stored. Give {flag} again.")
+    if (folder := Path(setup.get(FOLDER) or Path.cwd())) != Path.cwd():
+        for server in as_list(kept.get("servers", ())):
+            _refuse_local(server, Origin(folder=folder))
     return {**given, **kept}
+
+
+def _refuse_local(server: str, origin: Origin) -> None:
+    """Run from here, `git-server --repository .` would read and write another folder."""
+    entry = server_entry(server, origin) if " " in server else {}
+    if "command" in entry and working_folder(entry, origin):
+        raise ConfigError(
+            f"`{server}` names a path from {origin.folder}. Run teashi there, or give --server again."
+        )
 
 
 def enter_folder(setup: JsonObject, given: dict[str, Any]) -> None:

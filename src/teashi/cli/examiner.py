@@ -22,6 +22,7 @@ from teashi.core.results import ToolResult
 from teashi.core.secrets import redact
 from teashi.core.text import shortened
 from teashi.core.tool import ToolContext
+from teashi.functions.validating import SCHEMA_FOLLOWS
 from teashi.hub import PromptMessage, ServerPrompt
 from teashi.hub.wire import CallAnswers
 from teashi.results.media import media_of
@@ -87,7 +88,7 @@ class Examiner:
             result = await self._shown(self.agent.call(name, arguments, self.display))
         except ToolError as error:
             if not self._as_json:
-                raise
+                raise await self._for_a_person(error, name) from None
             result, wire = ToolResult.error(redact(str(error))), None
         if wire and wire.result is not None:
             print_json(wire.result)
@@ -155,6 +156,13 @@ class Examiner:
         return ToolContext(
             state=None, emit=self.display, elicit=self.display.elicit if is_at_terminal() else None
         )
+
+    async def _for_a_person(self, error: ToolError, name: str) -> ToolError:
+        problem, has_schema, _ = str(error).partition(SCHEMA_FOLLOWS)
+        if not has_schema:
+            return error
+        schema = (await self.agent.catalog()).find(name).input_schema
+        return ToolError(f"{problem} It takes ({_parameters(schema)}). `teashi tools --json` has its schema.")
 
     async def _shown(self, work: Awaitable[T]) -> T:
         with self.display.showing():

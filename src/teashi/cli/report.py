@@ -137,8 +137,8 @@ def last_line(run: Run) -> Text:
         tokens += (
             f" ({', '.join(f'{name or LEAD} {usage.total_tokens:,}' for name, usage in agents.items())})"
         )
-    facts = [run.model, tokens, f"{run.seconds:.1f} s", f"run {run.id}"]
-    return safe(" · ".join(facts), "dim")
+    facts = [run.model, tokens if run.usage.total_tokens else "", f"{run.seconds:.1f} s", f"run {run.id}"]
+    return safe(" · ".join(filter(None, facts)), "dim")
 
 
 def problem_line(run: Run) -> Text | None:

@@ -279,12 +279,21 @@ async def _statuses(names: tuple[str, ...], options: dict[str, Any]) -> "list[Se
     from teashi.cli.display import Display
     from teashi.cli.opening import open_agent
     from teashi.cli.terminal import warn
+    from teashi.core.events import Progress
 
-    async with open_agent(options, Display()) as agent:
+    async def settled(name: str) -> "ServerStatus":
+        """The first start of an `npx` or `uvx` server downloads it, and giving up would end the download."""
+        while (status := await server_status(agent, name)).state == "starting":
+            display(Progress(f"Still starting {name}. {status.stderr.strip().rpartition(chr(10))[2]}"))
+        return status
+
+    display = Display()
+    async with open_agent(options, display) as agent:
         for notice in agent.settings.notices:
             if notice not in agent.settings.left_out.values():
                 warn(notice)
-        return await asyncio.gather(*(server_status(agent, name) for name in names or server_names(agent)))
+        with display.showing():
+            return await asyncio.gather(*map(settled, names or server_names(agent)))
 
 
 def _row(status: "ServerStatus") -> tuple[str, ...]:

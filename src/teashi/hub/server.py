@@ -1,7 +1,6 @@
 """One server across all its connections: started when needed, and again after it has crashed or hung."""
 
 import asyncio
-import importlib
 import time
 from collections.abc import Awaitable, Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -16,6 +15,7 @@ from msgspec.structs import replace
 
 from teashi.core.errors import ToolError, described
 from teashi.core.jsonio import JsonObject
+from teashi.core.loading import import_sdk
 from teashi.core.results import ToolResult
 from teashi.core.specs import HttpSpec, StdioSpec
 from teashi.core.tool import Tool, ToolContext, Toolset
@@ -39,7 +39,7 @@ _RELIST_WAIT_SECONDS = 2.0
 def _importing() -> Future[ModuleType]:
     """The SDK loads in a thread of its own, while servers boot and the model reads the question."""
     pool = ThreadPoolExecutor(1, "teashi-import")
-    loading = pool.submit(importlib.import_module, "teashi.hub.requests")
+    loading = pool.submit(import_sdk, "teashi.hub.requests")
     pool.shutdown(wait=False)
     return loading
 
@@ -83,7 +83,7 @@ class Server:
     @property
     def lateness(self) -> str:
         message = f"The server '{self.name}' is not ready after {time.monotonic() - self.began_at:.0f} s."
-        remedy = f"It joins when it is; if it never does, run `teashi servers check {self.name}`."
+        remedy = f"It joins when it is. To wait for it, run `teashi servers check {self.name}`."
         return with_stderr(message, self.process.stderr if self.process else "", remedy)
 
     def start(self) -> None:

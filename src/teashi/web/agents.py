@@ -129,7 +129,7 @@ class Agents:
         """What the run had, wherever it was begun. Raises `ConfigError` if that cannot be had again."""
         named = {name: self._options.get(name) for name in (*setup.PATHS, *_MODEL, "instructions")}
         own, had = setup.of(**named), run.setup
-        differing = {"agent": had.get("agent")} | {
+        differing = {name: had.get(name) for name in ("agent", setup.FOLDER)} | {
             name: had[name]
             for name in ("config", "python", "instructions")
             if had.get(name) not in (None, own.get(name))
