@@ -56,6 +56,11 @@ def test_pages_files_and_sockets_need_the_token_and_this_host_and_origin(site, p
         assert status(site, path, refused) in (401, 403), refused
 
 
+def test_the_cookie_is_not_for_other_servers_on_this_machine(site, page, context):
+    assert [cookie["value"] for cookie in context.cookies(page.url)] == [site.token]
+    assert context.cookies(f"{site.origin}/") == []
+
+
 def test_an_upload_needs_the_token_and_stays_in_its_folder(site):
     path = "/upload?name=..%2F..%2Fplaced.csv"
     assert status(site, path, {}, "POST", b"a\n1\n") == 401
@@ -84,7 +89,7 @@ def test_markup_stays_text_and_no_image_is_fetched_on_the_page_or_in_the_report(
     def check():
         assert page.evaluate("window.ran") is None
         expect(
-            page.locator("u, img:not([src^='/static/']):not([src^='data:']), a[href^=javascript]")
+            page.locator("u, img:not([src^='static/']):not([src^='data:']), a[href^=javascript]")
         ).to_have_count(0)
 
     fetched = []

@@ -54,4 +54,4 @@ def page_app(workspace: Workspace) -> FastAPI:
 
 
 def _address(path: Path) -> str:
-    return f"/static/{path.name}?v={path.stat().st_mtime_ns}"
+    return f"static/{path.name}?v={path.stat().st_mtime_ns}"

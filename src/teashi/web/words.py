@@ -1,5 +1,6 @@
-"""The page's own words, in the browser's language. English is the key, and `ja.json` has the Japanese."""
+"""The page's words, in the browser's language. English is the key, and `ja*.json` have the Japanese."""
 
+import re
 from functools import cache, lru_cache
 from pathlib import Path
 from typing import Literal
@@ -9,6 +10,7 @@ from nicegui import ui
 from teashi.core.jsonio import loads
 
 Language = Literal["en", "ja"]
+_LONGEST_ERROR = 4000
 
 
 def language() -> Language:
@@ -17,6 +19,18 @@ def language() -> Language:
 
 def t(text: str, **fields: object) -> str:
     return (_japanese().get(text, text) if language() == "ja" else text).format(**fields)
+
+
+def translated(message: str) -> str:
+    """An error or notice of the library's. It is stored as English, so its parts are known by their words."""
+    return in_japanese(message) if language() == "ja" else message
+
+
+def in_japanese(message: str) -> str:
+    for pattern, japanese in _errors():
+        if match := pattern.search(message, 0, _LONGEST_ERROR):
+            message = message[: match.start()] + japanese.format(*match.groups()) + message[match.end() :]
+    return message
 
 
 def rows_text(count: int) -> str:
@@ -31,6 +45,16 @@ def _first_known(header: str) -> Language:
 
 
 @cache
-def _japanese() -> dict[str, str]:
-    words: dict[str, str] = loads(Path(__file__).with_name("ja.json").read_bytes())
+def _errors() -> list[tuple[re.Pattern[str], str]]:
+    """`{}` stands for any text. Each takes the least that it can, for good, so a search stays quick."""
+    errors = []
+    for english, japanese in _japanese("ja_errors.json").items():
+        first, *rest = (re.sub(r"\\\.\Z", r"\\.(?!\\S)", re.escape(part)) for part in english.split("{}"))
+        errors.append((re.compile(first + "".join(f"(?>(.+?){part})" for part in rest)), japanese))
+    return errors
+
+
+@cache
+def _japanese(name: str = "ja.json") -> dict[str, str]:
+    words: dict[str, str] = loads(Path(__file__).with_name(name).read_bytes())
     return words

@@ -7,6 +7,7 @@ const teashi = (() => {
   const box = () => one("[data-question]");
   const complain = (message) => Quasar.Notify.create({ message, position: "top", classes: "toast error" });
 
+  localStorage.path = location.pathname;
   if (localStorage.theme) root.dataset.theme = localStorage.theme;
 
   function switchTheme() {
@@ -46,7 +47,7 @@ const teashi = (() => {
       chip.textContent = `${form.dataset.uploading} ${file.name}`;
       form.prepend(chip);
       try {
-        const response = await fetch(`/upload?name=${encodeURIComponent(file.name)}`, { method: "POST", body: file });
+        const response = await fetch(`upload?name=${encodeURIComponent(file.name)}`, { method: "POST", body: file });
         const { id, error } = await response.json();
         if (error) complain(error);
         else form.dispatchEvent(new CustomEvent("uploaded", { detail: id }));
@@ -196,7 +197,7 @@ const teashi = (() => {
   // The address arrives with the view that it names, so a reload at any moment shows what was on the screen.
   function locate() {
     const { address, history: how, title } = one(".shell").dataset;
-    if (address !== location.pathname + location.search) history[`${how}State`](null, "", address);
+    if (address !== `./${location.search}`) history[`${how}State`](null, "", address);
     document.title = title;
   }
   new MutationObserver(locate).observe(root, { subtree: true, attributeFilter: ["data-address"] });

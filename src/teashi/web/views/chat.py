@@ -50,7 +50,7 @@ class Chat:
             ("insert_chart_outlined", t("Draw a bar chart of total revenue by drink.")),
         ]
         with tag(".welcome") as welcome:
-            tag("img.mark", src="/static/icon.svg", alt="")
+            tag("img.mark", src="static/icon.svg", alt="")
             tag("h1", t("Ask your data"))
             tag("p", t("Click any figure in an answer to see the cell that it came from."))
             tag(".eyebrow", t("Try it on a café's sales (sample data)"))

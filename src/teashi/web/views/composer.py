@@ -14,7 +14,7 @@ from teashi.web.agents import Choice, source_name
 from teashi.web.views import offers
 from teashi.web.views.dom import Handler, button, icon, on, run, tag
 from teashi.web.views.forms import SUBMITTED
-from teashi.web.words import t
+from teashi.web.words import t, translated
 
 if TYPE_CHECKING:
     from teashi.web.views.page import Page
@@ -179,7 +179,8 @@ class Composer:
     def _tell_notice(self, event: Event) -> None:
         if isinstance(event, Notice):
             with self.element:
-                ui.notify(event.text, position="top", classes="toast", multi_line=True, timeout=10_000)
+                text = translated(event.text)
+                ui.notify(text, position="top", classes="toast", multi_line=True, timeout=10_000)
 
     def _detach(self, source: str) -> None:
         session = self._page.session

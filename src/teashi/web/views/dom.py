@@ -12,7 +12,7 @@ from nicegui.events import GenericEventArguments
 from teashi.core.errors import TeashiError, described
 from teashi.core.jsonio import dumps
 from teashi.core.text import shown
-from teashi.web.words import t
+from teashi.web.words import t, translated
 
 E = TypeVar("E", bound=Element)
 Handler = Callable[..., Any]
@@ -116,7 +116,7 @@ def note(text: str, kind: str = "info") -> TextElement:
     symbol = {"info": "info", "warning": "warning_amber", "error": "error_outline"}[kind]
     with tag(f".note.{kind}", role="alert" if kind == "error" else "note") as element:
         icon(symbol)
-        tag("span", text)
+        tag("span", translated(text))
     return element
 
 
@@ -139,7 +139,7 @@ def modal(title: str, *, persistent: bool = False) -> tuple[ui.dialog, Element]:
 
 
 def complain(text: str) -> None:
-    ui.notify(shown(text), position="top", classes="toast error", multi_line=True, timeout=8000)
+    ui.notify(shown(translated(text)), position="top", classes="toast error", multi_line=True, timeout=8000)
 
 
 def tell(text: str) -> None:

@@ -201,7 +201,7 @@ class Page:
         self._title.set_text(title := shortened(self.session.title, 100))
         keys = ",".join(session.key for session in self.sessions if self.workspace.knows(session))
         parts = [f"c={keys}" * bool(keys), f"view={self._view_name}" * (self._view_name != "chat")]
-        address = f"/?{'&'.join(filter(None, parts))}".removesuffix("?")
+        address = f"./?{'&'.join(filter(None, parts))}".removesuffix("?")
         if address != self._shell.props.get("data-address"):
             name = f"{title} · teashi" if title else "teashi"
             self._shell.props.update({"data-address": address, "data-history": history, "data-title": name})

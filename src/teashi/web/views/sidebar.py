@@ -37,7 +37,7 @@ class Sidebar:
         self._state: object = None
         with tag("nav.sidebar", aria_label=t("Conversations")):
             with tag(".brand"):
-                tag("img", src="/static/icon.svg", alt="")
+                tag("img", src="static/icon.svg", alt="")
                 tag("b", "teashi")
                 tag("span.grow.muted", "手足")
                 button(t("Light or dark"), None, "contrast", ".only-icon", data_theme_switch="")
@@ -78,9 +78,7 @@ class Sidebar:
 
     def _draw(self, key: str, title: str, status: str, is_open: bool) -> None:
         with tag(".conversation", data_status=status):
-            link = tag(
-                "a", title, href=f"/?c={key}", title=title, aria_current="page" if is_open else "false"
-            )
+            link = tag("a", title, href=f"?c={key}", title=title, aria_current="page" if is_open else "false")
             on(link, "click", partial(self._page.open, key, "chat"), _FOLLOWED)
             if status in _SYMBOLS:
                 words = {"running": t("Working"), "waiting": t("Waiting for you")}.get(status) or status_text(

@@ -178,8 +178,12 @@ class TurnView:
                 self._draw_tally(traced)
                 button(t("Copy"), None, "content_copy", ".only-icon", data_copy=ending.answer)
             started = next(event for event in turn.events if isinstance(event, ev.RunStarted))
-            tokens = t("{count:,} tokens", count=total_usage(turn.events).total_tokens)
-            tag("span", f"{started.model} · {tokens} · {seconds_text(ending.at - started.at)}")
+            count = total_usage(turn.events).total_tokens  # some endpoints report none
+            tokens = t("{count:,} tokens", count=count) if count else ""
+            tag(
+                "span",
+                " · ".join(filter(None, [started.model, tokens, seconds_text(ending.at - started.at)])),
+            )
 
     def _draw_tally(self, traced: Traced) -> None:
         kinds = [kind_of(figure) for figure in traced.figures]
