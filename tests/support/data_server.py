@@ -9,6 +9,7 @@ from teashi.core.events import Notice
 from teashi.core.specs import BundledSpec, DataSpec
 from teashi.core.tool import ToolContext, Toolset
 from teashi.servers.data import open_server
+from teashi.tables.catalog import open_catalog
 
 
 @dataclass
@@ -62,3 +63,18 @@ async def read(source, **options):
     """The rows of a source's first table, and what the user was told."""
     async with opened(source, **options) as data:
         return (await data.call(data.toolset.tools[1].name))["rows"], data.notices
+
+
+async def tables_of_each(contents):
+    """For each file, the rows of each of its tables. One database for all is several times quicker."""
+    specs = [DataSpec(saved(content, f"t{n}x.csv")) for n, content in enumerate(contents)]
+    async with open_catalog(specs, lambda event: None) as catalog:
+        (source,) = catalog.sources
+        return [
+            [
+                (await source.select(f"FROM {table.relation}", 10_000))["rows"]
+                for table in source.tables
+                if table.name.startswith(spec.source.stem)
+            ]
+            for spec in specs
+        ]

@@ -64,30 +64,40 @@ def free_port():
 
 
 @contextmanager
-def _running(server, command, folder, options):
+def _running(scheme, command, folder, options):
+    """Another program may take a free port before the server does, so it has several tries."""
     log = folder / "log"
-    with (
-        log.open("w") as output,
-        subprocess.Popen(command, stdout=output, stderr=output, **options) as process,
-    ):
+    for _ in range(3):
+        server = Server(scheme, free_port())
+        with (
+            log.open("a") as output,
+            subprocess.Popen(
+                [*command, f"--port={server.port}"], stdout=output, stderr=output, **options
+            ) as process,
+        ):
+            try:
+                if _comes_up(server, process):
+                    yield server
+                    return
+            finally:
+                process.terminate()
+    raise AssertionError(log.read_text())
+
+
+def _comes_up(server, process):
+    deadline = time.monotonic() + 90
+    while process.poll() is None and time.monotonic() < deadline:
         try:
-            deadline = time.monotonic() + 90
-            while True:
-                try:
-                    server.run("CREATE DATABASE shop", database=None)
-                    break
-                except (psycopg.OperationalError, pymysql.OperationalError):
-                    assert process.poll() is None, log.read_text()
-                    assert time.monotonic() < deadline, log.read_text()
-                    time.sleep(0.1)
-            yield server
-        finally:
-            process.terminate()
+            server.run("CREATE DATABASE shop", database=None)
+        except (psycopg.OperationalError, pymysql.OperationalError):
+            time.sleep(0.1)
+        else:
+            return True
+    return False
 
 
 @contextmanager
 def postgres():
-    server = Server("postgresql", free_port())
     with _folder() as (folder, options):
         (folder / "password").write_text(ADMIN_PASSWORD)
         (folder / "password").chmod(0o644)
@@ -96,15 +106,15 @@ def postgres():
             [_program("initdb", "postgresql"), *set_up.split()], check=True, capture_output=True, **options
         )
         command = [_program("postgres", "postgresql"), "-D", "data", "-F", "-h", "127.0.0.1", "-k", ""]
-        with _running(server, [*command, "-p", str(server.port)], folder, options):
+        with _running("postgresql", command, folder, options) as server:
             yield server
 
 
 @contextmanager
 def mariadb():
-    server = Server("mysql", free_port())
     with _folder() as (folder, options):
         shared = ["--no-defaults", f"--datadir={folder}/data", "--innodb-log-file-size=8M"]
+        shared.append(f"--tmpdir={folder}")  # A starting server deletes the temporary tables that it finds.
         install = [_program("mariadb-install-db", "mariadb-server"), *shared, "--skip-test-db"]
         subprocess.run(install, check=True, capture_output=True, **options)
         (folder / "init.sql").write_text(
@@ -115,9 +125,9 @@ def mariadb():
         command = [
             _program("mariadbd", "mariadb-server"),
             *shared,
-            *(f"--port={server.port}", "--bind-address=127.0.0.1", f"--socket={folder}/socket"),
+            *("--bind-address=127.0.0.1", f"--socket={folder}/socket"),
             *(f"--init-file={folder}/init.sql", "--character-set-server=utf8mb4", "--skip-name-resolve"),
             "--innodb-flush-log-at-trx-commit=0",
         ]
-        with _running(server, command, folder, options):
+        with _running("mysql", command, folder, options) as server:
             yield server

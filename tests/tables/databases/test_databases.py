@@ -1,4 +1,5 @@
 import asyncio
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -9,6 +10,7 @@ from teashi import Agent
 from teashi.core.errors import ConfigError
 from teashi.core.jsonio import dumps
 from teashi.core.specs import DataSpec
+from teashi.tables import answers
 from teashi.tables.databases.driver import DatabaseError
 from teashi.tables.databases.source import _driver
 from teashi.tables.jobs import Job
@@ -62,7 +64,13 @@ SLOW = "SELECT count(*) FROM digits a, digits b, digits c, digits d WHERE a.n + 
 
 @pytest.fixture(scope="module")
 def servers():
-    with databases.postgres() as postgres, databases.mariadb() as mariadb:
+    with (
+        pytest.MonkeyPatch.context() as patch,
+        databases.postgres() as postgres,
+        databases.mariadb() as mariadb,
+    ):
+        # PyMySQL reads the system's certificates for every connection, which is most of its cost.
+        patch.setenv("SSL_CERT_FILE", os.devnull)
         for server in (postgres, mariadb):
             server.run(*SHOP, *ONLY[server.scheme], *CLERK)
         yield {"postgresql": postgres, "mysql": mariadb}
@@ -285,10 +293,11 @@ async def test_search(server):
         assert (await data.call("search_customers", name_contains="\\' OR 1=1 -- %"))["row_count"] == 0
 
 
-async def test_a_cut_result_has_the_full_count(server):
+async def test_a_cut_result_has_the_full_count(server, monkeypatch):
+    monkeypatch.setattr(answers, "MAX_ROWS", 2000)
     async with opened(reader(server)) as data:
         result = await data.call("query", sql="SELECT a.n, b.n FROM digits a, digits b")
-    assert (result["row_count"], result["total_row_count"]) == (100_000, 160_000)
+    assert (result["row_count"], result["total_row_count"]) == (2000, 160_000)
 
 
 async def test_a_slow_query_is_stopped(server):

@@ -4,7 +4,7 @@ import openpyxl
 import pytest
 
 from teashi.core.errors import ConfigError
-from tests.support.data_server import opened, saved
+from tests.support.data_server import opened, saved, tables_of_each
 
 ITEMS, STAFF = [["A", 1], ["B", 2], ["C", 3]], [["Ann", 30], ["Bob", 40]]
 
@@ -15,9 +15,8 @@ async def tables(source, **options):
     return [[list(row.values()) for row in result["rows"]] for result in found]
 
 
-@pytest.mark.parametrize(
-    "text",
-    [
+async def test_two_tables_are_read_apart_with_the_larger_first():
+    texts = [
         "Stock\nitem,qty\nA,1\nB,2\nC,3\nTotal,6\n\nStaff\n\nname,age\nAnn,30\nBob,40\n",
         "name,age\nAnn,30\nBob,40\n,\nitem,qty\nA,1\nB,2\nC,3\n",
         "item,qty,,name,age\nA,1,,Ann,30\nB,2,,Bob,40\nC,3,,,\n",
@@ -25,15 +24,13 @@ async def tables(source, **options):
         "品名,数量\nA,1\nB,2\nC,3\n合計,6\n担当者\n氏名,年齢\nAnn,30\nBob,40\n",
         "key,x\nAnn,30\nBob,40\nkey,y\nA,1\nB,2\nC,3\n",
         "April\nkey,v\nA,1\nB,2\nC,3\n\nMay\nkey,v\nAnn,30\nBob,40\n",
-    ],
-)
-async def test_two_tables_are_read_apart_with_the_larger_first(text):
-    assert await tables(saved(text)) == [ITEMS, STAFF]
+    ]
+    for text, found in zip(texts, await tables_of_each(texts), strict=True):
+        assert [[list(row.values()) for row in rows] for rows in found] == [ITEMS, STAFF], text
 
 
-@pytest.mark.parametrize(
-    ("text", "count"),
-    [
+async def test_a_table_that_is_only_spaced_out_stays_whole():
+    cases = [
         ("name,age\nAnn,30\nBob,40\n\nCy,unknown\nDi,20\nEd,3\n", 5),
         ("name,team\nAnn,x\nBob,y\n\nCy,z\nDi,w\nEd,v\n", 5),
         ("name,city,tel\nAnn,X,\nBob,Y,\n\nCy,Z,none yet\nDi,V,123\nEd,W,456\n", 5),
@@ -44,10 +41,9 @@ async def test_two_tables_are_read_apart_with_the_larger_first(text):
         ("name,v\nA,1\nB,2\n\nname,v\nC,3\nD,4\n", 4),
         ("order,qty,,reason,refund\nA,1,,late,5\nB,2,,,\nC,3,,lost,6\n", 3),
         ("month,plan,,actual,gap\nJan,1,,2,1\nFeb,2,,2,0\nMar,3,,,\n", 3),
-    ],
-)
-async def test_a_table_that_is_only_spaced_out_stays_whole(text, count):
-    assert list(map(len, await tables(saved(text)))) == [count]
+    ]
+    for (text, count), found in zip(cases, await tables_of_each([text for text, _ in cases]), strict=True):
+        assert list(map(len, found)) == [count], text
 
 
 async def test_a_second_header_is_shown_by_other_types_below_it():
