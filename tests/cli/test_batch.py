@@ -85,7 +85,7 @@ def test_a_killed_run_is_resumed_with_its_set_up_and_limits(tmp_path, home):
 
 def test_when_its_reader_leaves_the_rows_that_have_begun_still_end(tmp_path):
     ledger = Ledger(tmp_path)
-    Path("rows.csv").write_text("prompt\nOrder tea:0.3\nOrder rice:1\n")
+    Path("rows.csv").write_text("prompt\nOrder tea:0.1\nOrder rice:0.5\n")
     command = [teashi_path(), "batch", "rows.csv", "--config", ledger.config, "--yes"]
     with endpoint(otherwise=buyer_at_endpoint), subprocess.Popen(command, stdout=subprocess.PIPE) as batch:
         batch.stdout.close()

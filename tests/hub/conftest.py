@@ -1,6 +1,6 @@
 import pytest
 
-from teashi.hub import Hub
+from teashi.hub import Hub, process
 from tests.support.mcp_servers import Journal
 from tests.support.mcp_servers_http import http_server
 
@@ -18,6 +18,12 @@ async def hub_of(home, capfd):
     for hub in hubs:
         await hub.aclose()
     assert capfd.readouterr() == ("", "")
+
+
+@pytest.fixture
+def no_grace(monkeypatch):
+    """A server that does not end with its input is ended at once."""
+    monkeypatch.setattr(process, "_EXIT_GRACE_SECONDS", 0)
 
 
 @pytest.fixture

@@ -65,7 +65,7 @@ async def test_twenty_megabytes_both_ways(hub_of):
 
 
 @pytest.mark.limit("One message from a server")
-async def test_a_message_past_the_limit_is_refused(hub_of, monkeypatch):
+async def test_a_message_past_the_limit_is_refused(hub_of, monkeypatch, no_grace):
     monkeypatch.setattr(process, "MAX_MESSAGE_BYTES", 2**20)
     with pytest.raises(UnknownOutcomeError, match="over the limit of 1 MB"):
         await call(hub_of(raw()), "reply", {"result": text("x" * 2**21)})
@@ -108,7 +108,7 @@ async def test_a_cancelled_call_is_cancelled_on_a_server_that_keeps_running(hub_
     assert journal.count("start") == 1
 
 
-async def test_a_hung_server_is_replaced_for_the_next_call(hub_of, journal, monkeypatch):
+async def test_a_hung_server_is_replaced_for_the_next_call(hub_of, journal, monkeypatch, no_grace):
     monkeypatch.setattr(connection, "_HANG_SECONDS", 0.1)
     hub = hub_of(raw(journal=journal))
     await cancel(await begun(hub, "hang"))
@@ -118,7 +118,7 @@ async def test_a_hung_server_is_replaced_for_the_next_call(hub_of, journal, monk
     assert not psutil.pid_exists(hung["pid"])
 
 
-async def test_replacing_a_server_spares_the_calls_still_on_it(hub_of, journal, monkeypatch):
+async def test_replacing_a_server_spares_the_calls_still_on_it(hub_of, journal, monkeypatch, no_grace):
     monkeypatch.setattr(connection, "_HANG_SECONDS", 0.1)
     hub = hub_of(raw(journal=journal))
     patient = await begun(hub, "wait")

@@ -20,7 +20,7 @@ from tests.support.mcp_servers import begun, call, cancel, tool_names, until
 from tests.support.mcp_servers_real import NEEDS_NPM, npm_package, python_with
 from tests.support.serving import served, write
 
-pytestmark = pytest.mark.external
+pytestmark = [pytest.mark.external, pytest.mark.usefixtures("no_grace")]
 
 NPM_VERSION = "2026.8.31"
 GIT_SERVER = "mcp-server-git==2026.10.19"
@@ -180,7 +180,8 @@ async def test_the_git_server_from_a_config_file():
     assert (made.status, "最初の変更" in made.result.text) == ("ok", True)
 
 
-async def test_a_server_that_the_probe_kills(hub_of, forks, forks_with):
+async def test_a_server_that_the_probe_kills(hub_of, forks, forks_with, monkeypatch):
+    monkeypatch.setattr("teashi.hub.routes._FIRST_PATIENCE_SECONDS", 0.3)
     python, script = forks_with(*OLD_SDK), write("old.py", OLD_SERVER)
     stdio = StdioSpec(name="old", command=str(python), args=(str(script),))
     async with served(script, "--python", python, "--transport", "sse") as url:

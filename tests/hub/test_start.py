@@ -55,7 +55,7 @@ async def test_a_server_that_cannot_bear_the_probe_is_probed_only_once(hub_of, j
 @pytest.mark.parametrize("unknown", ["exit", "freeze"])
 @pytest.mark.parametrize("feature", ["logging", "resources"])
 async def test_a_feature_that_is_declared_and_fatal_is_tried_only_once(
-    hub_of, journal, monkeypatch, skip_ahead, unknown, feature
+    hub_of, journal, monkeypatch, no_grace, skip_ahead, unknown, feature
 ):
     def tries():
         return journal.count("logging/setLevel") + journal.count("resources/list")

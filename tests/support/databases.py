@@ -1,5 +1,6 @@
 """Real PostgreSQL and MariaDB servers, each on a loopback port with its data in a temporary folder."""
 
+import hashlib
 import os
 import shutil
 import socket
@@ -13,6 +14,8 @@ from pathlib import Path
 import psycopg
 import pymysql
 import pytest
+
+from tests.support.mcp_servers_real import once
 
 ADMIN_PASSWORD = "admin-s3cret"
 
@@ -57,6 +60,22 @@ def _folder():
         yield Path(name), {**owner, "cwd": name}
 
 
+def _make_data(command, folder, options):
+    """The `data` folder that `command` makes. That takes a second, so a copy is kept for later runs."""
+    data = folder / "data"
+    recipe = f"{command} {ADMIN_PASSWORD} {Path(command[0]).stat().st_mtime}".replace(str(folder), "")
+
+    def install(kept):
+        subprocess.run(command, check=True, capture_output=True, **options)
+        shutil.copytree(data, kept / "data", dirs_exist_ok=True)
+
+    kept = once([command[0], hashlib.sha256(recipe.encode()).hexdigest()[:12]], install)
+    if not data.exists():
+        shutil.copytree(kept / "data", data)
+        for path in [data, *data.rglob("*")] if "user" in options else []:
+            shutil.chown(path, options["user"])
+
+
 def free_port():
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
@@ -90,7 +109,7 @@ def _comes_up(server, process):
         try:
             server.run("CREATE DATABASE shop", database=None)
         except (psycopg.OperationalError, pymysql.OperationalError):
-            time.sleep(0.1)
+            time.sleep(0.03)
         else:
             return True
     return False
@@ -102,9 +121,7 @@ def postgres():
         (folder / "password").write_text(ADMIN_PASSWORD)
         (folder / "password").chmod(0o644)
         set_up = "-D data -U admin --pwfile password -A scram-sha-256 -E UTF8 --locale C --no-sync"
-        subprocess.run(
-            [_program("initdb", "postgresql"), *set_up.split()], check=True, capture_output=True, **options
-        )
+        _make_data([_program("initdb", "postgresql"), *set_up.split()], folder, options)
         command = [_program("postgres", "postgresql"), "-D", "data", "-F", "-h", "127.0.0.1", "-k", ""]
         with _running("postgresql", command, folder, options) as server:
             yield server
@@ -116,7 +133,7 @@ def mariadb():
         shared = ["--no-defaults", f"--datadir={folder}/data", "--innodb-log-file-size=8M"]
         shared.append(f"--tmpdir={folder}")  # A starting server deletes the temporary tables that it finds.
         install = [_program("mariadb-install-db", "mariadb-server"), *shared, "--skip-test-db"]
-        subprocess.run(install, check=True, capture_output=True, **options)
+        _make_data(install, folder, options)
         (folder / "init.sql").write_text(
             f"CREATE USER admin IDENTIFIED BY '{ADMIN_PASSWORD}';\n"
             "GRANT ALL ON *.* TO admin WITH GRANT OPTION;\n"

@@ -6,11 +6,6 @@ import threading
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-import ml_dtypes
-import numpy as np
-from gguf.vocab import bytes_to_unicode
-from safetensors.numpy import save_file
-
 from teashi.core.events import TextDelta
 from teashi.core.messages import AssistantMessage
 from teashi.core.model import Reply, Traits
@@ -25,6 +20,12 @@ TEMPLATE = (
 
 def write_checkpoint(folder, template=TEMPLATE, **config):
     """A Llama with random weights whose tokens are single bytes."""
+    # These take a second, which a test process that writes no checkpoint is spared.
+    import ml_dtypes
+    import numpy as np
+    from gguf.vocab import bytes_to_unicode
+    from safetensors.numpy import save_file
+
     folder.mkdir(parents=True, exist_ok=True)
     special = ["<|im_start|>", "<|im_end|>"]
     vocab = [*special, *bytes_to_unicode().values(), "zq"]

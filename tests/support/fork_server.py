@@ -14,6 +14,7 @@ import os
 import runpy
 import select
 import shutil
+import signal
 import socket
 import subprocess
 import sys
@@ -21,7 +22,6 @@ import tempfile
 import threading
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from signal import SIGKILL
 
 # Nothing of teashi.cli, whose consoles look at the terminal when they are imported.
 PRELOADED = """
@@ -50,8 +50,9 @@ def forking_python(original, modules):
         command = python.with_name("teashi")
         command.write_text(f"#!{python}\nfrom teashi.cli.main import main\nmain()\n")
         command.chmod(0o700)
-        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
-        with subprocess.Popen([python, "-P", __file__, *modules], cwd=folder, **pipes) as server:
+        # With no terminal of its own, a fork can use its caller's.
+        options = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "start_new_session": True}
+        with subprocess.Popen([python, "-P", __file__, *modules], cwd=folder, **options) as server:
             assert server.stdout.readline() == b"ready\n"
             yield python
 
@@ -62,38 +63,67 @@ def send_signal(process, number):
     os.kill(int(note.read_text()) if note.exists() else process.pid, number)
 
 
+def _request(caller):
+    """Its streams and its request, or nothing if the caller was ended as it started."""
+    with suppress(OSError):
+        size, descriptors, _, _ = socket.recv_fds(caller, 4, 3)
+        request = caller.recv(int.from_bytes(size), socket.MSG_WAITALL)
+        if size and len(request) == int.from_bytes(size):
+            return descriptors, marshal.loads(request)
+        for descriptor in descriptors:
+            os.close(descriptor)
+    return None
+
+
+def _supervise(callers, readable):
+    """Passes signals on and exit statuses back. If a caller is killed, so is its fork."""
+    for child, caller in list(callers.items()):
+        if caller in readable:
+            number = b""
+            with suppress(OSError):
+                number = caller.recv(1)
+            os.kill(child, number[0] if number else signal.SIGKILL)
+            if not number:
+                callers.pop(child).close()
+    with suppress(ChildProcessError):
+        while (ended := os.waitpid(-1, os.WNOHANG))[0]:
+            with suppress(KeyError, OSError), callers.pop(ended[0]) as caller:
+                caller.sendall(os.waitstatus_to_exitcode(ended[1]).to_bytes(2, signed=True))
+
+
 def _next_fork():
-    """Returns a caller's connection, in a new process each time. The server ends when its stdin does."""
-    with socket.create_server(f"{sys.prefix}/socket", family=socket.AF_UNIX) as listener:
+    """Returns a request, in a new process each time. The server ends when its stdin does."""
+    callers = {}
+    woken, waker = socket.socketpair()
+    waker.setblocking(False)
+    signal.set_wakeup_fd(waker.fileno())
+    signal.signal(signal.SIGCHLD, lambda number, frame: None)
+    with woken, waker, socket.create_server(f"{sys.prefix}/socket", family=socket.AF_UNIX) as listener:
         print("ready", flush=True)
         while True:
-            readable = select.select([listener, sys.stdin], [], [])[0]
-            with suppress(ChildProcessError):
-                while os.waitpid(-1, os.WNOHANG)[0]:
-                    pass
+            readable = select.select([listener, sys.stdin, woken, *callers.values()], [], [])[0]
             if sys.stdin in readable:
+                for child in callers:
+                    os.kill(child, signal.SIGKILL)
                 os._exit(0)
+            if woken in readable:
+                woken.recv(4096)
+            _supervise(callers, readable)
+            if listener not in readable:
+                continue
             caller = listener.accept()[0]
-            if not os.fork():
-                return caller
-            caller.close()
-
-
-def _supervise(caller, child):
-    """Passes signals on and the exit status back. If the caller is killed, so is the child."""
-
-    def pass_signals_on():
-        with suppress(OSError):
-            while number := caller.recv(1):
-                os.kill(child, number[0])
-        with suppress(OSError):
-            os.kill(child, SIGKILL)
-
-    threading.Thread(target=pass_signals_on).start()
-    status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
-    with suppress(OSError):
-        caller.sendall(status.to_bytes(2, signed=True))
-    os._exit(0)
+            if not (request := _request(caller)):
+                caller.close()
+                continue
+            callers[child := os.fork()] = caller
+            if not child:
+                signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+                signal.set_wakeup_fd(-1)
+                for caller in callers.values():
+                    caller.close()
+                return request
+            for descriptor in request[0]:
+                os.close(descriptor)
 
 
 def _become(caller, arguments, environment, folder, streams):
@@ -136,18 +166,11 @@ def _main():
         importlib.import_module(name)
     gc.freeze()
     gc.enable()
-    with _next_fork() as caller:
-        size, descriptors, _, _ = socket.recv_fds(caller, 4, 3)
-        request = caller.recv(int.from_bytes(size), socket.MSG_WAITALL)
-        if not size or len(request) < int.from_bytes(size):  # The caller was ended as it started.
-            os._exit(0)
-        for number, descriptor in enumerate(descriptors):
-            os.dup2(descriptor, number)
-            os.close(descriptor)
-        os.setsid()
-        if child := os.fork():
-            _supervise(caller, child)
-    _become(*marshal.loads(request))
+    descriptors, request = _next_fork()
+    for number, descriptor in enumerate(descriptors):
+        os.dup2(descriptor, number)
+        os.close(descriptor)
+    _become(*request)
     _run(sys.argv[0])
 
 

@@ -1,19 +1,16 @@
 """A 2025-era MCP server on the standard library alone, so that it boots at once and can break any rule.
 
 `python mcp_servers_raw.py OPTIONS` serves stdio; OPTIONS is a JSON object, or a file that holds one. It notes
-each start and each message in the file `journal`.
+each start and each message in the file `journal`. Tests start it hundreds of times, so it imports little.
 """
 
-import contextlib
+# ruff: noqa: PTH110, PTH123, SIM105
 import itertools
 import json
 import os
-import signal
-import subprocess
 import sys
 import threading
 import time
-from pathlib import Path
 
 SCHEMA = {"type": "object", "properties": {}}
 OWN_TOOLS = ["echo", "raw", "reply", "crash", "hang", "wait", "release", "ask", "log", "grow", "spawn", "env"]
@@ -35,7 +32,7 @@ class RawServer:
 
     def note(self, entry):
         if "journal" in self.options:
-            with Path(self.options["journal"]).open("a") as journal:
+            with open(self.options["journal"], "a") as journal:
                 journal.write(json.dumps(entry) + "\n")
 
     def handle(self, line, write):
@@ -113,6 +110,8 @@ class RawServer:
                 self.tools.append({"name": "grown", "inputSchema": SCHEMA})
                 send(method=f"notifications/{arguments.get('list', 'tools')}/list_changed")
             case "spawn":
+                import subprocess
+
                 stubborn = ["sh", "-c", "trap '' TERM; exec sleep 600"]
                 children = [
                     subprocess.Popen(stubborn, start_new_session=new) for new in arguments["detached"]
@@ -140,12 +139,14 @@ def serve_stdio(options):
             sys.stdout.buffer.flush()
 
     if options.get("stubborn"):
+        import signal
+
         signal.signal(signal.SIGTERM, signal.SIG_IGN)
     sys.stderr.buffer.write(options.get("stderr", "").encode("latin-1") * options.get("repeat", 1))
     sys.stderr.buffer.flush()
     if "exit" in options:
         sys.exit(options["exit"])
-    while "gate" in options and not Path(options["gate"]).exists():
+    while "gate" in options and not os.path.exists(options["gate"]):
         time.sleep(0.01)
     for line in sys.stdin.buffer:
         message = json.loads(line)
@@ -161,5 +162,10 @@ def serve_stdio(options):
 
 if __name__ == "__main__":
     given = sys.argv[1]
-    with contextlib.suppress(BrokenPipeError):
-        serve_stdio(json.loads(given if given.startswith("{") else Path(given).read_text()))
+    if not given.startswith("{"):
+        with open(given) as file:
+            given = file.read()
+    try:
+        serve_stdio(json.loads(given))
+    except BrokenPipeError:
+        pass

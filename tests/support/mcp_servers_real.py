@@ -23,7 +23,7 @@ def npm_package(*packages):
             raise RuntimeError(NEEDS_NPM)
         _run(npm, "install", "--prefix", folder, "--no-audit", "--no-fund", *packages)
 
-    return _once(packages, install) / "node_modules"
+    return once(packages, install) / "node_modules"
 
 
 def python_with(*requirements):
@@ -35,7 +35,7 @@ def python_with(*requirements):
         _run(uv, "venv", "--allow-existing", "--python", _PYTHON, folder)
         _run(uv, "pip", "install", "--compile-bytecode", "--python", folder / python, *requirements)
 
-    return _once(requirements, install) / python
+    return once(requirements, install) / python
 
 
 def node(major):
@@ -51,10 +51,10 @@ def node(major):
         channel = ("--override-channels", "--channel", "conda-forge")
         _run(conda, "create", "--yes", "--prefix", folder / "env", *channel, f"nodejs={major}")
 
-    return _once([f"nodejs-{major}"], install) / "env" / "bin" / "node"
+    return once([f"nodejs-{major}"], install) / "env" / "bin" / "node"
 
 
-def _once(names, install):
+def once(names, install):
     folder = CACHE / "+".join(name.rpartition("/")[2] for name in names)
     folder.mkdir(parents=True, exist_ok=True)
     # Two test processes may want the same program at once.
