@@ -1,6 +1,7 @@
 """Limits of docs/limits.md, passed at their real size. Others are marked `limit` among their areas' tests."""
 
 import http.client
+import json
 import os
 import re
 from contextlib import aclosing
@@ -15,7 +16,9 @@ from starlette.requests import Request
 from teashi import Agent, ConfigError, ToolError
 from teashi.agent.evals import load_suite
 from teashi.agent.rendering.markup import table_html
+from teashi.agent.rendering.report import report_html
 from teashi.core.calls import File
+from teashi.core.events import Shown
 from teashi.hub import WireRecord
 from teashi.models.draft import Draft
 from teashi.models.schemas import InexpressibleError, portable
@@ -27,6 +30,7 @@ from teashi.results.copies import retyped_numbers
 from teashi.tables.recognise import find_table
 from teashi.testing import ScriptedModel, call
 from teashi.web.views.charts import chart_view
+from teashi.web.views.tables import TableView
 from teashi.web.workspace import Workspace
 from tests.support.agents import add, results_seen, scripted_run, statuses
 from tests.support.commands import endpoint, teashi, teashi_here
@@ -68,6 +72,12 @@ async def test_a_workbook_or_json_document_of_over_200_mb():
         await read(sparse("t.xlsx", 200_000_001, b"PK\x03\x04"))
     with pytest.raises(ConfigError, match=r"200 MB\. Use JSON Lines"):
         await read(sparse("t.json", 200_000_001, b"[\n" + b'{"a": 1},\n' * 300_000))
+
+
+@limit("Columns in a CSV, sheet, JSON or SQLite table")
+async def test_a_json_record_of_over_4000_fields():
+    with pytest.raises(ConfigError, match="the limit is 4,000"):
+        await read(saved(json.dumps([{f"c{n}": n for n in range(4001)}]), "t.json"))
 
 
 @limit("A value in a CSV")
@@ -134,6 +144,29 @@ async def test_a_report_of_over_8000_characters_and_20_results():
     assert report.count(" add(") == 20
 
 
+@limit("Results, and failed calls, in a report")
+async def test_a_report_of_over_20_failed_calls():
+    member = ScriptedModel([[call("add", a=n) for n in range(21)], "It failed."])
+    turns = [call("delegate", agent="clerk", task="Add."), "Done."]
+    _, lead = await scripted_run(turns, agents={"clerk": {"model": member, "tools": [add]}})
+    assert results_seen(lead.prompts[1])[0].count("Failed call") == 20
+
+
+@limit("A table in the report")
+async def test_a_pinned_table_of_over_1000_rows():
+    run, _ = await scripted_run(["Hello."])
+    report = report_html([run], [Shown("table", "Pinned", [{"a": "cell"}] * 1001)])
+    assert report.count(">cell<") == 1000
+
+
+@limit("A table on the screen")
+def test_a_long_table_shows_50_rows():
+    with Client(page("/"), request=Request({"type": "http", "headers": [], "path": "/"})) as client:
+        view = TableView(find_table([{"a": "cell"}] * 10_000), "t")
+    assert view._body.content.count(">cell<") == 50
+    client.delete()
+
+
 @limit("A row's prompt", "`--concurrency`")
 async def test_a_batch_with_too_long_a_prompt_or_too_many_rows_at_once():
     async with Agent(ScriptedModel(["Hello."])) as agent:
@@ -146,10 +179,11 @@ async def test_a_batch_with_too_long_a_prompt_or_too_many_rows_at_once():
 
 @limit("A reply's text, its reasoning, or one call's arguments")
 def test_a_reply_of_over_2_million_characters_in_large_pieces():
-    draft = Draft("m", lambda event: None)
-    draft.add_text(piece := " ".join(map(str, range(200_000))))
-    with pytest.raises(StuckError, match="2,000,000 characters"):
-        draft.add_text(piece)
+    draft, piece = Draft("m", lambda event: None), " ".join(map(str, range(200_000)))
+    for grow in (draft.add_text, draft.add_reasoning, draft.add_call().arguments.add):
+        grow(piece)
+        with pytest.raises(StuckError, match="2,000,000 characters"):
+            grow(piece)
 
 
 @limit("One streamed event, or a reply that is not streamed")
@@ -193,7 +227,7 @@ def test_over_2_mb_piped_in():
 
 
 @limit("A request to `teashi serve` over HTTP")
-async def test_a_request_of_over_64_mib_to_a_served_server():
+async def test_a_request_of_over_64_mib_to_a_served_server(forks):
     async with served("weather") as url:
         connection = http.client.HTTPConnection(urlsplit(url).netloc, timeout=60)
         headers = {"Content-Type": "application/json", "Content-Length": str(64 * 2**20 + 1)}

@@ -11,13 +11,14 @@ import pytest
 from teashi import Agent, ConfigError, ToolError
 from teashi.agent import batch_rows
 from teashi.agent.replay import plan as replay_plan
-from teashi.core.specs import BundledSpec
+from teashi.core.specs import BundledSpec, HttpSpec
 from teashi.core.tool import ToolContext
-from teashi.hub import Hub, connection, requests
+from teashi.hub import Hub, connection, http, requests
 from teashi.models import service
 from teashi.servers import open_bundled, python
 from teashi.tables import apart, duck
-from teashi.tables.databases import postgres
+from teashi.tables.databases import mysql, postgres
+from teashi.tables.files import delimited
 from teashi.tables.sql import query_rows
 from teashi.testing import ScriptedModel, call
 from tests.support.agents import scripted_run
@@ -134,6 +135,21 @@ async def test_a_database_that_never_answers(monkeypatch, silent_port):
         await read(f"postgresql://me@127.0.0.1:{silent_port}/shop")
 
 
+@limit("Connecting to a database")
+async def test_a_mysql_server_that_never_greets(monkeypatch, silent_port):
+    monkeypatch.setattr(mysql, "CONNECT_SECONDS", 0.05)
+    monkeypatch.setattr("teashi.tables.answers.QUERY_SECONDS", 0)
+    with pytest.raises(ConfigError, match="timed out"):
+        await read(f"mysql://me@127.0.0.1:{silent_port}/shop")
+
+
+@limit("A sheet or CSV that is searched for several tables")
+async def test_a_second_header_among_too_many_cells(monkeypatch):
+    monkeypatch.setattr(delimited, "MAX_CELLS", 10)
+    with pytest.raises(ConfigError, match="looks like the header"):
+        await read(saved("item,qty\nA,1\nB,2\nC,3\n\nname,age\nAnn,30\nBob,40\n"))
+
+
 @limit("Connecting")
 async def test_a_model_that_never_shakes_hands(monkeypatch, silent_port):
     monkeypatch.setattr(service, "_CONNECT_SECONDS", 0.05)
@@ -148,6 +164,23 @@ async def test_a_server_that_never_starts(monkeypatch):
     async with hub_of(raw(gate="never")) as hub:
         await notices(hub)
         assert "did not" in hub.failures()["raw"]
+
+
+@limit("Starting")
+async def test_a_remote_server_that_never_shakes_hands(monkeypatch, silent_port):
+    monkeypatch.setattr(http, "_CONNECT_SECONDS", 0.05)
+    async with hub_of(HttpSpec(name="far", url=f"https://127.0.0.1:{silent_port}/mcp")) as hub:
+        assert "no connection" in (await notices(hub))[0]
+
+
+@limit("A page of a list; a resource or prompt")
+async def test_a_page_of_prompts_that_never_comes(monkeypatch):
+    offers = {"capabilities": {"prompts": {}}, "answers": {"server/discover": {}}}
+    async with hub_of(raw(unknown="ignore", **offers)) as hub:
+        await notices(hub)
+        monkeypatch.setattr(requests, "_LIST_SECONDS", 0.1)
+        with pytest.raises(ToolError, match=r"did not answer prompts/list in 0\.1 s"):
+            await hub.prompts("raw")
 
 
 @limit("A page of a list; a resource or prompt")

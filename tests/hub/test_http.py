@@ -38,6 +38,7 @@ async def test_an_expired_session_is_renewed_and_the_call_runs_once(hub_of, site
     assert site.calls == ["echo", "release"]
 
 
+@pytest.mark.limit("One message from a server")
 async def test_a_reply_past_the_size_limit_is_unknown_and_the_next_call_works(hub_of, site, monkeypatch):
     hub = hub_of(web(site))
     site.fault = "large"

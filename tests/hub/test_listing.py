@@ -101,6 +101,7 @@ async def test_bad_entries_cost_only_themselves(hub_of):
     ("paging", "is_cut"),
     [("by one", False), ("empty cursor", False), ("same cursor", True), ("new cursor", True)],
 )
+@pytest.mark.limit("A paged list")
 async def test_paged_lists(hub_of, paging, is_cut):
     hub = hub_of(raw(paging=paging))
     assert ["did not end" in notice for notice in await notices(hub)] == [True] * is_cut

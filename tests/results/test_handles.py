@@ -1,3 +1,5 @@
+import random
+
 import pytest
 
 from teashi.core.errors import ToolError
@@ -76,3 +78,35 @@ def test_deep_nesting_is_refused():
 def test_a_percent_encoded_reference_leads_to_its_schema():
     schema = {"$defs": {"Text[str]": {"type": "string"}}}
     assert {"type": "string"} in alternatives([{"$ref": "#/$defs/Text%5Bstr%5D"}], schema)
+
+
+def test_any_reference_resolves_or_is_explained():
+    pieces = [
+        "/",
+        "/",
+        "/rows",
+        "/0",
+        "/close",
+        "0",
+        "1",
+        "-",
+        "~",
+        "~0",
+        "~1",
+        "$",
+        "r",
+        "²",
+        "１",
+        " ",
+        "\n",
+    ]
+    rng, calls, outcomes = random.Random(0), calls_of(CLOSES, TEXT), set()
+    for _ in range(2000):
+        reference = rng.choice(["$r1", "$r2", "$r"]) + "".join(
+            rng.choices([*pieces, "9" * 5000], k=rng.randrange(5))
+        )
+        try:
+            outcomes.add(resolve({"a": reference}, {}, calls)["a"] == reference)
+        except ToolError:
+            outcomes.add("explained")
+    assert outcomes == {True, False, "explained"}

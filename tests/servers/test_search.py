@@ -59,6 +59,7 @@ async def test_a_wrong_key(monkeypatch, key, message):
         ((200, {"answer": None}), "cannot be read"),
     ],
 )
+@pytest.mark.limit("Their rates")
 async def test_service_failures(service, forced, message):
     service.forced = forced
     with pytest.raises(ToolError, match=message):

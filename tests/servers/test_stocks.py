@@ -111,6 +111,7 @@ async def test_find_symbol(yahoo):
         ({"symbol": "存在しない会社"}, "Unknown symbol.*English name"),
         ({"symbol": "任天堂"}, "no prices for 任天堂"),
         ({"symbol": " "}, "one ticker or company name"),
+        ({"symbol": "x" * 101}, "one ticker or company name"),
         ({"start": "2025-04-05", "end": "2025-04-06"}, "no trading days from 2025-04-05 to 2025-04-06"),
         ({"start": "1980-01-01", "end": "1980-02-01"}, "no trading days"),
         ({"start": "2025-04-06"}, "after end"),
@@ -118,6 +119,7 @@ async def test_find_symbol(yahoo):
         ({"end": "yesterday"}, "YYYY-MM-DD"),
     ],
 )
+@pytest.mark.limit("The name of a place or company")
 async def test_bad_requests(arguments, message):
     with pytest.raises(ToolError, match=message):
         await call("get_prices", **{"symbol": "ORCL"} | WEEK | arguments)
@@ -139,6 +141,7 @@ async def test_a_name_never_becomes_part_of_an_address(yahoo):
         ((503, "<html>Will be right back</html>"), "is down"),
     ],
 )
+@pytest.mark.limit("Their rates")
 async def test_each_outage_has_its_own_error_and_is_not_remembered(yahoo, symbol, failure, message):
     yahoo.forced = failure
     with pytest.raises(ToolError, match=message):
