@@ -278,7 +278,7 @@ async def _statuses(names: tuple[str, ...], options: dict[str, Any]) -> "list[Se
     from teashi.agent.status import server_names, server_status
     from teashi.cli.display import Display
     from teashi.cli.opening import open_agent
-    from teashi.cli.terminal import warn
+    from teashi.cli.terminal import err, warn
     from teashi.core.events import Progress
 
     async def settled(name: str) -> "ServerStatus":
@@ -293,6 +293,8 @@ async def _statuses(names: tuple[str, ...], options: dict[str, Any]) -> "list[Se
             if notice not in agent.settings.left_out.values():
                 warn(notice)
         with display.showing():
+            if err.is_terminal:
+                display(Progress("Starting servers"))
             return await asyncio.gather(*map(settled, names or server_names(agent)))
 
 
