@@ -2,6 +2,7 @@
 
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
+from itertools import zip_longest
 from pathlib import Path
 
 from teashi.core.errors import ToolError
@@ -65,9 +66,10 @@ async def read(source, **options):
         return (await data.call(data.toolset.tools[1].name))["rows"], data.notices
 
 
-async def tables_of_each(contents):
+async def tables_of_each(contents, suffixes=()):
     """For each file, the rows of each of its tables. One database for all is several times quicker."""
-    specs = [DataSpec(saved(content, f"t{n}x.csv")) for n, content in enumerate(contents)]
+    files = enumerate(zip_longest(contents, suffixes, fillvalue="csv"))
+    specs = [DataSpec(saved(content, f"t{n}x.{suffix}")) for n, (content, suffix) in files]
     async with open_catalog(specs, lambda event: None) as catalog:
         (source,) = catalog.sources
         return [

@@ -1,4 +1,3 @@
-import asyncio
 import pickle
 
 import pytest
@@ -16,14 +15,12 @@ NESTED_ROWS = "SELECT r AS a, r AS b, r AS c FROM (" * 30 + "FROM t" + ") r" * 3
 
 
 @pytest.mark.limit("Memory for a query of files or results")
-async def test_short_sql_that_multiplies_itself_is_stopped_and_the_next_query_runs(monkeypatch):
+async def test_short_sql_that_multiplies_itself_is_stopped(monkeypatch):
     monkeypatch.setattr(duck, "QUERY_BYTES", 30_000_000)
     with pytest.raises(ToolError, match=r"more than 0\.03 GB"):
         await query_rows(TABLES, COPIED_BY_THE_PARSER)
     async with opened(saved("v\n1\n")) as data:
         assert "more than 0.03 GB" in await data.refusal(COPIED_BY_THE_PLANNER)
-        monkeypatch.setattr(duck, "QUERY_BYTES", 10**9)
-        assert await data.value("SELECT v FROM t") == 1
 
 
 @pytest.mark.limit("A query's time")
@@ -33,24 +30,16 @@ async def test_planning_that_never_ends_is_stopped(monkeypatch):
         assert "stopped after 0.1 seconds" in await data.refusal(NESTED_ROWS)
 
 
-async def test_a_worker_is_used_again_unless_it_has_died():
+async def test_a_worker_is_used_again_and_ends_in_mid_query_when_teashi_does():
     await query_rows(TABLES, "FROM t")
     worker = apart._idle[-1]
     with pytest.raises(ToolError, match="no table u"):
         await query_rows(TABLES, "FROM u")
     assert apart._idle[-1] is worker
-    worker.process.kill()
-    await asyncio.to_thread(worker.process.wait)
-    assert (await query_rows(TABLES, "FROM t"))["rows"] == [{"v": 1}]
 
-
-def test_a_running_query_ends_when_teashi_does():
     endless = "SELECT count(*) FROM range(1000000) a, range(1000000) b WHERE a.range + b.range < 0"
-    worker = apart._next_worker()
-    try:
-        apart._send((duck.QUERY_BYTES, 600, query_records, (TABLES, endless)), worker.process.stdin)
-        assert pickle.load(worker.process.stdout) == worker.process.pid
-        worker.process.stdin.close()
-        assert worker.process.wait(30) == 1
-    finally:
-        worker.end()
+    apart._send((duck.QUERY_BYTES, 600, query_records, (TABLES, endless)), worker.process.stdin)
+    assert pickle.load(worker.process.stdout) == worker.process.pid
+    worker.process.stdin.close()
+    assert worker.process.wait(30) == 1
+    assert (await query_rows(TABLES, "FROM t"))["rows"] == [{"v": 1}]

@@ -1,6 +1,7 @@
 import pytest
 
 from teashi.core.errors import ConfigError
+from teashi.core.specs import DataSpec
 from teashi.tables import readings
 from tests.support.data_server import opened, read, saved, tables_of_each
 
@@ -18,11 +19,15 @@ async def cells(text, **options):
     return [list(row.values()) for row in rows], notices
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "cp932"])
-async def test_encodings(encoding):
-    rows, notices = await read(saved(CLEAN.replace("\n", "\r\n"), encoding=encoding))
-    assert rows == ROWS
-    assert (f"read as {encoding}" in notices) == (not encoding.startswith("utf-8"))
+async def test_encodings():
+    encodings = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "cp932"]
+    paths = [saved(CLEAN.replace("\n", "\r\n"), f"{name}.csv", name) for name in encodings]
+    async with opened(*paths) as data:
+        for encoding, search in zip(encodings, data.toolset.tools[1:], strict=True):
+            assert (await data.call(search.name))["rows"] == ROWS
+            assert (f"{encoding}.csv: read as {encoding}" in data.notices) == (
+                not encoding.startswith("utf-8")
+            )
 
 
 async def test_ways_of_saving_give_the_clean_table():
@@ -83,19 +88,20 @@ async def test_remarks_beside_a_late_row_do_not_make_a_title_of_those_above():
     assert [row[:2] for row in rows] == [["A", 1], ["B", 2], ["C", 3], ["D", 4]]
 
 
-@pytest.mark.parametrize(
-    "text",
-    [
+@pytest.mark.parametrize("options", [{}, {"totals": "keep"}])
+async def test_totals_are_left_out_and_told(options):
+    texts = [
         "area,v\nA,1\nB,2\nEast Total,3\nC,5\nWest Total,5\nGrand Total,8\n",
         "area,v\nA,1\nB,2\n計,3\nC,5\n計,5\n合計,8\n",
         "area,v\nA,1\nB,2\nC,5\n,8\n",
-    ],
-)
-async def test_totals_are_left_out_and_told(text):
-    rows, notices = await cells(text)
-    assert rows == [["A", 1], ["B", 2], ["C", 5]]
-    assert "left out the totals" in notices
-    assert len((await cells(text, totals="keep"))[0]) == text.count("\n") - 1
+    ]
+    async with opened(*(saved(text, f"t{n}.csv") for n, text in enumerate(texts)), **options) as data:
+        found = [(await data.call(search.name))["rows"] for search in data.toolset.tools[1:]]
+    if options:
+        assert list(map(len, found)) == [6, 6, 4]
+    else:
+        assert found == [[{"area": "A", "v": 1}, {"area": "B", "v": 2}, {"area": "C", "v": 5}]] * 3
+        assert data.notices.count("left out the totals") == 3
 
 
 async def test_the_model_is_told_of_a_total_that_had_to_stay():
@@ -146,22 +152,24 @@ async def test_a_few_words_among_many_figures_keep_their_letters():
     assert [{row["word"] for row in rows} for (rows,) in found] == [set(words) for words, _ in cases]
 
 
-@pytest.mark.parametrize(
-    ("words", "encoding"),
-    [
-        (KANA, "cp932"),
-        (["岡田", "後藤", "松田", "伊藤", "高橋", "村上", "山崎", "佐藤", "近藤"], "euc_jp"),
-        (["北京", "产品"], "gbk"),
-        (["臺中", "有限公司"], "big5"),
-        (["서울", "주식회사", "김철수"], "cp949"),
-        (["Москва", "Иванов"], "cp1251"),
-    ],
-)
-async def test_an_encoding_that_the_text_leaves_open_is_asked_for(words, encoding):
-    path = saved(repeated(words, encoding))
-    with pytest.raises(ConfigError, match=f"does not show which encoding.*{encoding}"):
-        await read(path)
-    assert (await read(path, encoding=encoding))[0][0]["word"] == words[0]
+async def test_an_encoding_that_the_text_leaves_open_is_asked_for():
+    cases = {
+        "cp932": KANA,
+        "euc_jp": ["岡田", "後藤", "松田", "伊藤", "高橋", "村上", "山崎", "佐藤", "近藤"],
+        "gbk": ["北京", "产品"],
+        "big5": ["臺中", "有限公司"],
+        "cp949": ["서울", "주식회사", "김철수"],
+        "cp1251": ["Москва", "Иванов"],
+    }
+    named = []
+    for encoding, words in cases.items():
+        path = saved(repeated(words, encoding), f"{encoding}.csv")
+        with pytest.raises(ConfigError, match=f"does not show which encoding.*{encoding}"):
+            await read(path)
+        named.append(DataSpec(path, {"encoding": encoding}))
+    async with opened(*named) as data:
+        for encoding, words in cases.items():
+            assert {row["word"] for row in (await data.call(f"search_{encoding}"))["rows"]} == set(words)
 
 
 async def test_a_wrong_encoding_is_refused():

@@ -10,7 +10,7 @@ import pandas as pd
 import pytest
 
 from teashi.core.errors import ConfigError
-from tests.support.data_server import opened, read, saved
+from tests.support.data_server import opened, read, saved, tables_of_each
 
 ROWS = [{"id": 1, "名前": "山田", "price": 1.5}, {"id": 2, "名前": None, "price": 20.25}]
 
@@ -36,22 +36,21 @@ def database(script):
     return Path("shop.db")
 
 
-@pytest.mark.parametrize(
-    ("name", "text"),
-    [
-        ("t.json", json.dumps(ROWS, indent=1)),
-        ("t.json", json.dumps({"count": 2, "data": {"items": ROWS}})),
-        ("t.json", pd.DataFrame(ROWS).to_json()),
-        ("t.json", pd.DataFrame(ROWS).to_json(orient="split")),
-        ("t.jsonl", "\ufeff" + "\r\n\r\n".join(map(json.dumps, ROWS))),
-        ("t.json", json.dumps([{"page": 1}, ROWS])),
-        ("t.json", json.dumps({"lat": 35, "daily": {key: [row[key] for row in ROWS] for key in ROWS[0]}})),
-        ("t.xls", "id\t名前\tprice\n1\t山田\t1.5\n2\t\t20.25\n"),
-        ("t.tsv", "id\t名前\tprice\n1\t山田\t1.5\n2\t\t20.25\n"),
-    ],
-)
-async def test_text_formats(name, text):
-    assert (await read(saved(text, name)))[0] == ROWS
+async def test_text_formats():
+    cases = [
+        ("json", json.dumps(ROWS, indent=1)),
+        ("json", json.dumps({"count": 2, "data": {"items": ROWS}})),
+        ("json", pd.DataFrame(ROWS).to_json()),
+        ("json", pd.DataFrame(ROWS).to_json(orient="split")),
+        ("jsonl", "\ufeff" + "\r\n\r\n".join(map(json.dumps, ROWS))),
+        ("json", json.dumps([{"page": 1}, ROWS])),
+        ("json", json.dumps({"lat": 35, "daily": {key: [row[key] for row in ROWS] for key in ROWS[0]}})),
+        ("xls", "id\t名前\tprice\n1\t山田\t1.5\n2\t\t20.25\n"),
+        ("tsv", "id\t名前\tprice\n1\t山田\t1.5\n2\t\t20.25\n"),
+    ]
+    suffixes, texts = zip(*cases, strict=True)
+    for text, tables in zip(texts, await tables_of_each(texts, suffixes), strict=True):
+        assert tables[0] == ROWS, text
 
 
 async def test_nested_and_late_keys():
