@@ -143,7 +143,8 @@ def test_the_tutorial_from_top_to_bottom():
             if not name:
                 # A person would approve the first call.
                 text = text.replace('102?" --server shop.py', '102?" --server shop.py --yes')
-                done = shell(*(["sh", "-ec"] if language == "sh" else [sys.executable, "-c"]), text)
+                Path("block").write_text(text, encoding="utf-8")
+                done = shell(*(["sh", "-e"] if language == "sh" else [sys.executable]), "block")
                 assert done.returncode == 0, done.stderr
                 screen += done.stderr + done.stdout
 
