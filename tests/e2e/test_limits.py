@@ -295,7 +295,7 @@ async def test_the_embedded_model_is_shown_3_earlier_queries():
 async def test_the_embedded_model_stops_after_3_failures():
     inner = Scripted(*(f"SELECT max(profit{n}) FROM t" for n in range(9)))
     async with Agent(SmallModel(inner), data=[saved("sales\n5\n")]) as agent:
-        assert statuses(await agent.run("Top sales?")) == ["error"] * 3
+        assert statuses(await agent.run("Median sales?")) == ["error"] * 3
 
 
 @limit("`eval --jobs`")

@@ -26,6 +26,12 @@ def shops(tmp_path):
     return path
 
 
+@pytest.fixture
+def freely(monkeypatch):
+    """No question is a plain one, so the model writes every query."""
+    monkeypatch.setattr("teashi.models.small.plain.query.sole_table", lambda text, tables: None)
+
+
 def calls(*wanted):
     return (
         OPEN
@@ -55,7 +61,7 @@ def closes(symbol: str, exchange: str = "", limit: int = 0) -> list[dict]:
     return [{"day": f"2025-04-0{n}", "close": 100.5 + n, "volume": n * 7} for n in range(1, 5)]
 
 
-async def test_sql_is_written_from_the_columns_and_only_the_values_mentioned(shops):
+async def test_sql_is_written_from_the_columns_and_only_the_values_mentioned(shops, freely):
     run, inner = await ask(
         "How many cafes are there?",
         "SELECT COUNT(*) FROM shops WHERE kind = 'cafe' AND \"Home Town\" = 'Kobe';",
@@ -71,13 +77,13 @@ async def test_sql_is_written_from_the_columns_and_only_the_values_mentioned(sho
 
 
 @pytest.mark.parametrize("sentence", ["There are 330 shops.", "There are many shops."])
-async def test_a_sentence_that_does_not_copy_the_figure_gives_way_to_the_row(shops, sentence):
+async def test_a_sentence_that_does_not_copy_the_figure_gives_way_to_the_row(shops, sentence, freely):
     run, _ = await ask("How many shops?", "SELECT COUNT(*) AS n FROM shops;", sentence, data=[shops])
     assert run.answer == "The result:\n\n| n |\n| ---: |\n| 303 |"
 
 
 @pytest.mark.parametrize("least", [9001, 9002])
-async def test_rows_are_copied_as_text(shops, least):
+async def test_rows_are_copied_as_text(shops, least, freely):
     sql = f"SELECT shop, sales FROM shops WHERE sales >= {least};"
     run, _ = await ask(f"Which shops have sales of {least} or more?", sql, data=[shops])
     rows = [r"| a \| b \*c\* | 9001 |", r"| \[x\](y) | 9002 |", "| plain | 9003 |"][least - 9001 :]
@@ -91,25 +97,25 @@ async def test_rows_are_copied_as_text(shops, least):
     assert all(figure.source for figure in run.figures)
 
 
-async def test_one_column_is_a_table_too(shops):
+async def test_one_column_is_a_table_too(shops, freely):
     run, _ = await ask("Which kinds?", "SELECT DISTINCT kind FROM shops ORDER BY 1;", data=[shops])
     assert run.answer.endswith("| kind |\n| --- |\n| bakery |\n| bar |\n| cafe |")
 
 
-async def test_a_long_result_says_that_it_is_cut(shops):
+async def test_a_long_result_says_that_it_is_cut(shops, freely):
     run, _ = await ask("List the shops", "SELECT * FROM shops;", data=[shops])
     assert "| s0 | Kobe | cafe | 0 |" in run.answer
     assert "only the first of 303 rows" in run.answer
 
 
-async def test_no_rows_is_said_in_the_questions_language(shops):
+async def test_no_rows_is_said_in_the_questions_language(shops, freely):
     run, _ = await ask(
         "salesが99999以上のshopは？", "SELECT * FROM shops WHERE sales >= 99999;", data=[shops]
     )
     assert run.answer == "該当するデータはありません。"
 
 
-async def test_a_value_that_the_column_lacks_is_asked_again_and_the_reading_is_stated(shops):
+async def test_a_value_that_the_column_lacks_is_asked_again_and_the_reading_is_stated(shops, freely):
     sql = "SELECT COUNT(*) FROM shops WHERE kind = '{}';"
     run, inner = await ask(
         "How many shops are pubs?", sql.format("pub"), sql.format("bar"), "103.", data=[shops]
@@ -118,7 +124,7 @@ async def test_a_value_that_the_column_lacks_is_asked_again_and_the_reading_is_s
     assert run.answer == "103.\n\nI took the question to mean: kind = 'bar'"
 
 
-async def test_failed_sql_is_corrected_and_a_repeat_ends_the_attempt(shops):
+async def test_failed_sql_is_corrected_and_a_repeat_ends_the_attempt(shops, freely):
     bad = "SELECT sum(shop) FROM shops;"
     run, inner = await ask("Top sales?", bad, "SELECT max(sales) FROM shops;", "9,003.", data=[shops])
     assert "That failed" in inner.read(1)
@@ -136,7 +142,7 @@ async def test_failed_sql_is_corrected_and_a_repeat_ends_the_attempt(shops):
         ("Which shops are in Kobe?", False),
     ],
 )
-async def test_only_a_follow_up_sees_the_earlier_query(shops, second, builds_on):
+async def test_only_a_follow_up_sees_the_earlier_query(shops, second, builds_on, freely):
     sql = "SELECT shop FROM shops WHERE kind = 'cafe'"
     run, inner = await ask(
         ["Which shops are cafes?", second], f"{sql};", f"{sql} AND \"Home Town\" = 'Kobe';", data=[shops]
@@ -145,7 +151,7 @@ async def test_only_a_follow_up_sees_the_earlier_query(shops, second, builds_on)
     assert ("cafe" in run.calls[-1].arguments["sql"]) is builds_on
 
 
-async def test_a_follow_ups_figure_is_shown_as_its_row(shops):
+async def test_a_follow_ups_figure_is_shown_as_its_row(shops, freely):
     sql = "SELECT COUNT(*) AS n FROM shops WHERE kind = 'cafe'"
     run, _ = await ask(
         ["How many cafes are there?", "And how many of those are in Kobe?"],
@@ -159,7 +165,7 @@ async def test_a_follow_ups_figure_is_shown_as_its_row(shops):
     )
 
 
-async def test_many_tables_are_searched_first(tmp_path):
+async def test_many_tables_are_searched_first(tmp_path, freely):
     for n in range(25):
         (tmp_path / f"t{n}.csv").write_text("a,b\n1,2\n")
     (tmp_path / "boats.csv").write_text("hull,knots\nx,31\ny,12\n")
@@ -204,7 +210,7 @@ async def test_a_call_with_made_up_values_is_not_made_and_the_answer_says_so():
     assert run.answer == "Shakespeare.\n\nI did not call `add`, because the question does not give its a, b."
 
 
-async def test_a_number_that_the_query_lacks_is_asked_for_and_else_reported(shops):
+async def test_a_number_that_the_query_lacks_is_asked_for_and_else_reported(shops, freely):
     without, question = "SELECT COUNT(*) FROM shops WHERE kind = 'bar'", "How many bars sold over 3,000?"
     run, inner = await ask(question, f"{without};", f"{without} AND sales > 3000;", "12.", data=[shops])
     assert "must use the number 3000" in inner.read(1)
@@ -213,7 +219,7 @@ async def test_a_number_that_the_query_lacks_is_asked_for_and_else_reported(shop
     assert run.answer == "103.\n\nThe query does not use the question's 3000."
 
 
-async def test_a_japanese_question_about_english_columns_takes_one_request(shops):
+async def test_a_japanese_question_about_english_columns_takes_one_request(shops, freely):
     run, inner = await ask("売上が最も低いのは？", "SELECT min(sales) AS n FROM shops;", data=[shops])
     assert len(inner.requests) == 1
     assert run.answer == "結果は次のとおりです。\n\n| n |\n| ---: |\n| 0 |"
@@ -275,14 +281,14 @@ async def test_a_typed_answer():
     assert "final_answer" not in inner.read(0)
 
 
-async def test_a_denied_call_is_reported_and_not_answered_from_memory():
+async def test_a_denied_call_is_reported_and_not_answered_from_memory(forks):
     server = str(Path(__file__).parents[3] / "examples" / "servers" / "calc.py")
     run, _ = await ask("What is 1 + 2?", calls(("calc__add", {"a": 1, "b": 2})), servers=[server])
     assert run.calls[0].status == "denied"
     assert "--yes" in run.answer
 
 
-async def test_as_a_lead_it_asks_each_member_in_turn_and_gives_their_reports(shops):
+async def test_as_a_lead_it_asks_each_member_in_turn_and_gives_their_reports(shops, freely):
     sql = "SELECT COUNT(*) FROM shops WHERE kind = 'cafe';"
     question = "How many cafes are there?"
     run, _ = await ask(question, sql, "There are 100 cafes.", "Open a bakery.", data=[shops], agent="team")
@@ -327,7 +333,7 @@ async def test_a_doubtful_call_is_made_only_if_the_model_is_sure(second_thought,
     assert inner.requests[1][1].shunned
 
 
-async def test_a_japanese_table_is_queried_through_english_names(tmp_path):
+async def test_a_japanese_table_is_queried_through_english_names(tmp_path, freely):
     rows = "店舗,売上(円),粗利率,地域\n山田商店,100,3,東京\n東京支店,250,4,東京\n甲,50,5,大阪\n"
     (path := tmp_path / "実績.csv").write_text(rows + "".join(f"s{n},1,1,大阪\n" for n in range(40)), "utf-8")
     run, inner = await ask(
@@ -374,21 +380,88 @@ async def test_a_call_is_repeated_where_the_question_repeats_it():
         ("未出荷の件数は？", "(Hint: 'shipped' is a value of status)"),
     ],
 )
-async def test_a_hint_suggests_no_other_filter_than_the_questions(tmp_path, question, hint):
+async def test_a_hint_suggests_no_other_filter_than_the_questions(tmp_path, question, hint, freely):
     (path := tmp_path / "t.csv").write_text("place,status\n" + "東京,shipped\n京都,open\n" * 9, "utf-8")
     _, inner = await ask(question, "SELECT COUNT(*) FROM t;", data=[path])
     assert inner.read(0).endswith(hint)
 
 
-async def test_sql_that_names_an_unknown_column_is_written_again_from_known_words(shops):
+async def test_sql_that_names_an_unknown_column_is_written_again_from_known_words(shops, freely):
     attempts = "SELECT shop_name FROM shops;", "SELECT shop FROM shops;"
     run, inner = await ask("List the shops", *attempts, data=[shops])
     assert [call.arguments["sql"] for call in run.calls] == ["SELECT shop FROM shops"]
     assert '"sales"' in inner.requests[1][1].grammar
 
 
-async def test_a_name_that_begins_with_a_digit_needs_no_quotes_from_the_model(tmp_path):
+async def test_a_name_that_begins_with_a_digit_needs_no_quotes_from_the_model(tmp_path, freely):
     (path := tmp_path / "2024_sales.csv").write_text("shop,1st\na,2\nb,3\n")
     run, _ = await ask("Total sales?", "SELECT SUM(the_1st) FROM the_2024_sales;", "5.", data=[path])
     assert run.calls[0].arguments == {"sql": 'SELECT SUM("1st") FROM "2024_sales"'}
     assert run.answer == "5."
+
+
+async def test_a_name_with_a_space_needs_no_quotes_from_the_model(shops, freely):
+    sql = "SELECT shop FROM shops WHERE Home Town = 'Ise' AND shop <> 'Home Town';"
+    run, _ = await ask("Shops in Ise, except Home Town", sql, data=[shops])
+    assert run.calls[0].result.value["row_count"] == 3
+
+
+async def test_a_plain_question_asks_the_model_only_for_its_sentence(shops):
+    run, _ = await ask("How many cafes are in Kobe?", "There are 50.", data=[shops])
+    assert (len(run.calls), run.answer) == (1, "There are 50.")
+
+
+async def test_the_model_picks_among_the_columns_that_a_word_may_mean(tmp_path):
+    (path := tmp_path / "車.csv").write_text("車名,全長,全幅\n甲,400,170\n乙,450,180\n", "utf-8")
+    run, inner = await ask("What is the average girth?", "width)", "175.", data=[path])
+    assert run.calls[-1].arguments == {"sql": "SELECT AVG(全幅) FROM 車"}
+    assert inner.requests[0][1][:2] == ("```sql\nSELECT AVG(", 'root ::= ("length)" | "width)")')
+
+
+@pytest.fixture
+def people(tmp_path):
+    rows = [
+        '"REAGAN, RONALD",Ohio,1',
+        "O'Neil,Utah,2",
+        "田中 太郎,Iowa,4",
+        "株式会社青葉,Maine,8",
+        "Utah,Texas,16",
+    ]
+    (path := tmp_path / "people.csv").write_text("\n".join(["person,state,points", *rows]), "utf-8")
+    return path
+
+
+@pytest.mark.parametrize(
+    ("question", "points"),
+    [
+        ("What are the total points of Ronald Reagan?", 1),
+        ("total points in ohio", 1),
+        ("What are the total points of O'Neil?", 2),
+        ("What are the total points of the state Utah?", 2),
+        ("田中さんのpointsの合計は？", 4),
+        ("田中太郎のpointsの合計は？", 4),
+        ("青葉のpointsの合計は？", 8),
+    ],
+)
+async def test_a_name_is_looked_up_and_then_written_as_the_table_has_it(people, question, points):
+    sentence = [f"It is {points}."] * question.isascii()
+    run, _ = await ask(question, *sentence, data=[people])
+    assert [list(row.values()) for row in run.calls[1].result.value["rows"]] == [[points]]
+    assert "found_in" not in run.answer
+
+
+async def test_a_name_that_is_spelled_otherwise_is_stated(people):
+    run, _ = await ask("What are the total points of Ronald Reagan?", "It is 1.", data=[people])
+    assert run.answer == "It is 1.\n\nI took the question to mean: person = 'REAGAN, RONALD'"
+
+
+async def test_a_name_that_is_nowhere_is_not_dropped(people):
+    sql = "SELECT SUM(points) FROM people WHERE person = 'Sato';"
+    run, _ = await ask("What are the total points of Sato?", sql, data=[people])
+    assert run.answer == "Nothing in the data matches."
+
+
+async def test_standing_instructions_about_the_table_are_left_to_the_model(shops):
+    sql = "SELECT SUM(sales) FROM shops WHERE kind = 'bar';"
+    run, _ = await ask("売上の合計は？", sql, data=[shops], instructions="Count only shops of kind bar.")
+    assert "'bar'" in run.calls[-1].arguments["sql"]

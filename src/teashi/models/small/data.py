@@ -29,10 +29,16 @@ class Column:
     kind: str
     labels: tuple[str, ...] = ()
     note: str = ""
+    found: tuple[tuple[str, str], ...] = ()
+    """Words of the question, each with a value of the column that it stands for."""
 
     @property
     def name(self) -> str:
         return self.spelled.strip('"`')
+
+    @property
+    def is_numeric(self) -> bool:
+        return self.kind in ("int", "number")
 
 
 @dataclass(frozen=True)
@@ -47,6 +53,7 @@ class Table:
 
     def labels_in(self, question: str) -> list[tuple[Column, str]]:
         found = [(c, label) for c in self.columns for label in c.labels if mentions(question, label)]
+        found += [(c, value) for c in self.columns for _, value in c.found]
         # Japanese has no spaces to show that 東京都 does not mention 京都.
         longest_first = sorted((re.escape(label) for _, label in found), key=len, reverse=True)
         whole = set(re.findall("|".join(longest_first), question))
@@ -101,3 +108,7 @@ def best_fitting(tables: Sequence[Table], question: str) -> list[Table]:
             kept.append(table)
             room -= len(table.columns)
     return [table for table in tables if table in kept]
+
+
+def quoted(label: str) -> str:
+    return "'" + label.replace("'", "''") + "'"

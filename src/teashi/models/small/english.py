@@ -6,22 +6,21 @@ value to copy, and stays as it is.
 """
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cache, cached_property
-from importlib.resources import files
 from itertools import chain, count
 
 import sqlglot
 from sqlglot import exp
 
 from teashi.models.small.data import Table
+from teashi.models.small.glossary import any_of, glossary, halves, known_in, without_unit
 from teashi.models.small.syntax import parsed, written
 from teashi.models.small.wording import sounds_like, words_of
 
 _LETTER = "[一-鿿々ァ-ー]"
 _QUOTED = r"""「.*?」|".*?"|'.*?'"""
-_UNIT = re.compile(r"(?<=.)\s*[(（\[].*")
 _STAND_INS = ("alpha", "beta", "gamma", "sigma", "omega", "kappa", "theta", "zeta")
 _OPERATIONS = {word: word for word in ("max", "min", "total", "average", "median", "count", "not")}
 _SUPERLATIVES = {
@@ -57,9 +56,9 @@ class English:
         if text.isascii():
             return text
         values = [label for t in self._originals for _, label in t.labels_in(text) if not label.isascii()]
-        names = {_UNIT.sub("", old): new for old, new in reversed(self._names.items())} | self._names
+        names = {without_unit(old): new for old, new in reversed(self._names.items())} | self._names
         words = self._vocabulary | self._stand_ins | dict.fromkeys(values, "") | names
-        known = _any_of(word for word in words if word in text)
+        known = any_of(word for word in words if word in text)
 
         def in_english(match: re.Match[str]) -> str:
             if not (run := match[1]) or (run in values and run not in names):
@@ -83,6 +82,12 @@ class English:
 
     def sql(self, original: str) -> str:
         return self._renamed(original, self._names)
+
+    def fragment(self, sql: str) -> str:
+        """Part of a query that teashi wrote, which does not parse."""
+        return re.sub(
+            r"""'[^']*'|"(?:[^"]|"")*"|`[^`]*`|\w+""", lambda m: self._names.get(m[0].strip('"`'), m[0]), sql
+        )
 
     def original_sql(self, sql: str) -> str:
         names = {new: old for old, new in self._names.items()}
@@ -110,7 +115,7 @@ class English:
             japanese: next(
                 (known[w] for known in (own, labels, _OPERATIONS) for w in english if w in known), ""
             )
-            for japanese, english in _glossary().items()
+            for japanese, english in glossary().items()
         }
 
     def _sounding_like(self, piece: str) -> str:
@@ -124,8 +129,8 @@ class English:
         if is_qualified or not re.search(rf"{_LETTER}|[ぁ-ゖ]|^\d", name):
             return spelled
         if name not in self._names:
-            stem = _UNIT.sub("", name)
-            known = _any_of(word for word in _glossary() if word in stem)
+            stem = without_unit(name)
+            known = known_in(stem)
             pieces = filter(None, re.split(rf"({known}|[A-Za-z0-9]+)|[\W_の]", stem))
             unit = re.findall("[A-Za-z]+", name.removeprefix(stem))
             words = [*(self._word_for(piece, stem) for piece in pieces), *unit]
@@ -138,8 +143,8 @@ class English:
         return self._names[name]
 
     def _word_for(self, piece: str, name: str) -> str:
-        if piece.isascii() or piece in _glossary():
-            return _glossary().get(piece, [piece])[0]
+        if piece.isascii() or piece in glossary():
+            return glossary().get(piece, [piece])[0]
         if len(piece) == 1 and piece not in name.split("の"):
             return ""
         if piece not in self._stand_ins:
@@ -160,32 +165,10 @@ class English:
 def _words_in(names: str) -> set[str]:
     """With both halves of a name such as `unitprice`."""
     words = words_of(names) | set(re.findall("[a-z]+", names.lower()))
-    halves = ((word[:cut], word[cut:]) for word in words for cut in range(3, len(word) - 2))
-    return words.union(*(pair for pair in halves if _english().issuperset(pair)))
-
-
-def _any_of(words: Iterable[str]) -> str:
-    """The longest first, so that 中国 is not read as 国."""
-    return "|".join(map(re.escape, sorted(words, key=len, reverse=True))) or "(?!)"
+    return words.union(*map(halves, words))
 
 
 @cache
 def _reserved() -> set[str]:
     types = {kind.name.lower() for kind in exp.DataType.Type}
     return {word.split()[0].lower() for word in sqlglot.Tokenizer.KEYWORDS} - types
-
-
-@cache
-def _english() -> set[str]:
-    return {word for words in _glossary().values() for word in words}
-
-
-@cache
-def _glossary() -> dict[str, list[str]]:
-    glossary: dict[str, list[str]] = {}
-    for line in files(__package__).joinpath("glossary.txt").read_text("utf-8").splitlines():
-        if line and not line.startswith("#"):
-            english, japanese = line.split(": ")
-            for word in japanese.split():
-                glossary.setdefault(word, []).extend(english.lower().split())
-    return glossary

@@ -3,7 +3,8 @@
 import re
 from collections.abc import Sequence
 
-from teashi.models.small.data import Table
+from teashi.models.small.data import Table, quoted
+from teashi.models.small.glossary import any_of
 from teashi.models.small.grammar import literal, one_of
 from teashi.models.small.wording import EACH, NEGATION, TIME, is_japanese, mentions, shared_words, words_of
 
@@ -42,7 +43,7 @@ def hints_for(question: str, translated: str, tables: Sequence[Table]) -> str:
         hints += [
             f"{column.spelled} = {number}"
             for column in table.columns
-            if column.kind in ("int", "number")
+            if column.is_numeric
             for number in re.findall(rf"\b{re.escape(column.name)} {_EXACTLY}", translated, re.ASCII)
         ]
         # Left to itself the model takes a year for its first day.
@@ -62,7 +63,7 @@ def opening_for(question: str, tables: Sequence[Table]) -> str:
     if EACH.search(question):
         return "SELECT"
     columns = [column for table in tables for column in table.columns]
-    amounts = [c.name for c in columns if c.kind in ("int", "number") and not _NO_AMOUNT.search(c.name)]
+    amounts = [c.name for c in columns if c.is_numeric and not _NO_AMOUNT.search(c.name)]
     counted = _HOW_MANY.search(question)
     extremes = [_FUNCTIONS[word] for word, name in _EXTREME.findall(question) if name in amounts]
     aggregates = [_FUNCTIONS[word] for word in _AGGREGATE.findall(question)] or extremes
@@ -107,5 +108,8 @@ def statement_over(tables: Sequence[Table]) -> str:
     )
 
 
-def quoted(label: str) -> str:
-    return "'" + label.replace("'", "''") + "'"
+def with_quoted_names(sql: str, tables: Sequence[Table]) -> str:
+    """The model forgets the quotes around a name that has a space."""
+    spaced = {c.name: c.spelled for table in tables for c in table.columns if " " in c.name}
+    names = rf"""'[^']*'|"[^"]*"|`[^`]*`|\b(?:{any_of(spaced)})(?!\w)"""
+    return re.sub(names, lambda match: spaced.get(match[0], match[0]), sql)

@@ -9,6 +9,8 @@ from teashi.models.small.wording import TIME, parts_of
 
 SEARCHES = ("find_tools", "__find_tables")
 """Endings of the names of tools whose results only prepare the next call."""
+FOUND_IN, FOUND_VALUE = "found_in", "found_value"
+"""The columns of a query that only looks for the question's names."""
 
 
 @dataclass
@@ -17,6 +19,8 @@ class Exchange:
     remarks: list[str] = field(default_factory=list)
     """Attachments, and what the agent said of an answer that it sent back."""
     steps: list[list[ToolMessage]] = field(default_factory=list)
+    lookup: ToolMessage | None = None
+    """It is no step, since it meets no part of the question."""
     answer: str = ""
     passed_over: dict[str, list[str]] = field(default_factory=dict)
     """Tools that this reply did not call after all, with the arguments that the model had made up."""
@@ -60,6 +64,9 @@ def exchanges_in(messages: Sequence[Message]) -> list[Exchange]:
         elif isinstance(message, AssistantMessage):
             now.answer = "" if message.calls else message.text
             now.steps += [[]] if message.calls else []
+        elif f"{FOUND_IN}, {FOUND_VALUE}" in message.call.arguments and not now.steps[-1]:
+            now.lookup = message
+            now.steps.pop()
         else:
             now.steps[-1].append(message)
     return exchanges or [Exchange(UserMessage(""))]

@@ -10,46 +10,46 @@ from collections.abc import Collection, Iterable
 from decimal import Decimal
 
 
-def _cue(english: str, japanese: str) -> re.Pattern[str]:
-    return re.compile(rf"(?<![a-z])(?:{english})(?![a-z])|{japanese}", re.IGNORECASE)
+def cue(english: str, japanese: str) -> re.Pattern[str]:
+    return re.compile(rf"(?<![a-z])(?:{english})(?![a-z])|{japanese or '(?!)'}", re.IGNORECASE)
 
 
-CHART = _cue(
+CHART = cue(
     r"(?:chart|plot|graph)(?:s|t?ed|t?ing)?|visuali[sz]\w+",
     "グラフ|チャート|プロット|可視化|図に|図示|散布図",
 )
-TOTAL = _cue("total|sum|average|mean|median", "合計|総額|平均|中央値")
-EXTREME = _cue(
+TOTAL = cue("total|sum|average|mean|median", "合計|総額|平均|中央値")
+EXTREME = cue(
     r"how many|max\w*|min|minimum|most|least|(?:high|low|larg|small|bigg)est", "最[大小高低安も]|いくつ|何件"
 )
-ASKING = _cue(r"wh(?:at|ich|o|en|ere)|how|list|show", "[？?]|[でま]すか|教えて|見せて|一覧|表示|調べ|探し")
-LOOKUP = _cue(
+ASKING = cue(r"wh(?:at|ich|o|en|ere)|how|list|show", "[？?]|[でま]すか|教えて|見せて|一覧|表示|調べ|探し")
+LOOKUP = cue(
     "what|which|how|(?:get|find|fetch|retrieve|search|look|list|show|tell|provide|calculate|compute|predict"
     "|estimate|generate)(?:e?s)?",
     "検索|取得|計算",
 )
-NEGATION = _cue("no|not|never|except|without|other than|[a-z]+n't", "ない|以外|除")
-EACH = _cue("each|per|by|every", "ごと|別|それぞれ")
-TIME = _cue(
+NEGATION = cue("no|not|never|except|without|other than|[a-z]+n't", "ない|以外|除")
+EACH = cue("each|per|by|every", "ごと|別|それぞれ")
+TIME = cue(
     r"today|tonight|tomorrow|yesterday|ago|now|ytd|recent\w*|current\w*"
     r"|(?:mon|tues|wednes|thurs|fri|satur|sun)day"
     r"|(?:this|last|next|past|coming|upcoming) (?:\w+ )?(?:day|week|weekend|month|quarter|year)s?"
     r"|what (?:day|date)",
     "[今昨本明翌]日|[今先来][週月]|[今昨去来]年|週末|[日間月年]前|最近|直近|過去|現在",
 )
-MONTH = _cue(
+MONTH = cue(
     "jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?|sept?|oct|nov|dec"
     "|(?:septem|octo|novem|decem)ber|quarter|spring|summer|autumn|fall|winter",
     "[一二三四五六七八九十]月|[上下]半?期|四半期|[春夏秋冬]",
 )
-QUANTITY = _cue(
+QUANTITY = cue(
     r"\w+teen|(?:twen|thir|for|fif|six|seven|eigh|nine)ty|hundred|thousand|million|dozen|half|double|twice|triple|couple|pair|few|several"
     r"|second|third|(?:four|fif|six|seven|eigh|nin|ten)th|(?:minute|hour|day|week|month|year|decade|annual|dai)(?:ly)?"
     f"|{MONTH.pattern}",
     "[半倍一二三四五六七八九十百千]",
 )
 """Words that may stand for a number."""
-BACK = _cue(
+BACK = cue(
     r"^(?:and|but|now|only|just|also)|(?:what|how) about|those|these|them|same|instead"
     # After an "and", these point into the question itself.
     r"|that one|of that|^(?:(?!\band\b).)*\b(?:they|their|it|its|he|she|his|her)|^(?:in|for|from) \S+$",
@@ -131,6 +131,12 @@ def in_digits(text: str) -> str:
     return _AMOUNT.sub(amount, text)
 
 
+def with_counts_in_digits(text: str) -> str:
+    """ "Top three" and "one million". Alone, "one" is more often a pronoun."""
+    counts = rf"(?i)\b(?:{'|'.join(_COUNTING[2:])}|one(?= (?:thousand|million|billion|or )))\b"
+    return in_digits(re.sub(counts, lambda word: str(_COUNTING.index(word[0].lower())), text))
+
+
 def numbers_in(text: str) -> set[Decimal]:
     """Without their signs."""
     named = {
@@ -175,23 +181,29 @@ def unexplained_words(question: str, known: Iterable[str]) -> set[str]:
 
 
 def mentions(text: str, value: str) -> bool:
-    """Whether `text` holds `value`, inflected (`foggy`) or in katakana (`ゴールド`) if need be."""
+    return bool(mention_of(text, value))
+
+
+def mention_of(text: str, value: str) -> tuple[int, int] | None:
+    """Where `text` holds `value`, inflected (`foggy`) or in katakana (`ゴールド`) if need be."""
     if not (value := value.strip()):
-        return False
+        return None
     # A code such as OR or IN is also an ordinary word.
     is_code = len(value) <= 2 or value.lower() in _PLAIN_WORDS
     body = "[ _-]".join(map(re.escape, re.split("[ _-]", value)))
     before = "(?<![A-Za-z0-9])" if value[0].isascii() else ""
     after = ("" if is_code else _ENDINGS) + "(?![A-Za-z0-9])" if value[-1].isascii() else ""
-    if re.search(before + body + after, text, 0 if is_code else re.IGNORECASE):
-        return True
-    return sounds_like(text, value)
+    if match := re.search(before + body + after, text, 0 if is_code else re.IGNORECASE):
+        return match.span()
+    return next((run.span() for run in re.finditer("[ァ-ー]+", text) if sounds_like(run[0], value)), None)
 
 
-def sounds_like(text: str, value: str) -> bool:
+def sounds_like(text: str, value: str, fewest_consonants: int = 3) -> bool:
     """Whether `text` holds `value` in katakana."""
     sound = _consonants(value) if value.isascii() else ""
-    return len(sound) >= 3 and sound in map(_consonants, map(_romanised, re.findall("[ァ-ー]+", text)))
+    return len(sound) >= fewest_consonants and sound in map(
+        _consonants, map(_romanised, re.findall("[ァ-ー]+", text))
+    )
 
 
 def is_a_list_of(text: str, values: Collection[str]) -> bool:
