@@ -11,10 +11,10 @@ import chardet
 from teashi.core.errors import ConfigError
 from teashi.tables.files.loading import Loading
 
-_READ = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp932", "euc_jis_2004", "cp1252")
+_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp932", "euc_jis_2004", "cp1252")
 """With more to choose from, chardet takes £ for a Polish letter, and half-width kana for Russian."""
-_LIKE_EUC_JP = "gb18030"
-"""Chinese and Korean would pass for EUC-JP without it. It is not read, since some EUC-JP passes for it."""
+_CHINESE, _CHINESE_LEAD = "gb18030", 4.5
+"""Chinese and Korean are valid EUC-JP. Japanese names pass for Chinese too, but by a smaller lead."""
 _NO_EVIDENCE = 0.0005
 """chardet's confidence in an encoding that merely allows the bytes."""
 END_OF_FILE = "\x1a"
@@ -60,14 +60,16 @@ def _evidence(path: Path) -> bytes:
 
 
 def _encoding(evidence: bytes) -> str:
-    found = chardet.detect(
+    ranked = chardet.detect_all(
         evidence,
         max_bytes=20_000,
-        include_encodings=(*_READ, _LIKE_EUC_JP),
+        ignore_threshold=True,
+        include_encodings=(*_ENCODINGS, _CHINESE),
         no_match_encoding="cp932",
         compat_names=False,
     )
-    if found["encoding"] == _LIKE_EUC_JP or found["confidence"] <= _NO_EVIDENCE:
+    found = next((guess for guess in ranked if guess["encoding"] != _CHINESE), None)
+    if not found or found["confidence"] <= max(_NO_EVIDENCE, ranked[0]["confidence"] / _CHINESE_LEAD):
         raise ConfigError(
             "its text does not show which encoding it has. Save it as UTF-8, or add #encoding=cp932 for"
             " Shift_JIS, as in a bank's file of half-width kana. Others are euc_jp, cp1252 (Western), gbk,"
