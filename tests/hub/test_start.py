@@ -1,6 +1,8 @@
 import asyncio
+import io
 import subprocess
 import sys
+import time
 from dataclasses import replace
 
 import pytest
@@ -50,6 +52,20 @@ async def test_a_server_that_cannot_bear_the_probe_is_probed_only_once(hub_of, j
     for _ in range(2):
         assert (await call(hub_of(raw(unknown=unknown, journal=journal)), "release")).text == "release done"
     assert (journal.count("server/discover"), journal.count("start")) == (1, 3)
+
+
+async def test_a_server_that_dies_of_the_probe_before_its_writing_is_noted(hub_of, monkeypatch):
+    class Preempted(io.BufferedWriter):
+        def flush(self):
+            super().flush()
+            time.sleep(0.1)
+
+    def open_pipe(descriptor, mode, *rest):
+        pipe = io.FileIO(descriptor, mode)
+        return Preempted(pipe) if mode == "wb" else pipe
+
+    monkeypatch.setattr(process, "open", open_pipe, raising=False)
+    assert (await call(hub_of(raw(unknown="exit")), "release")).text == "release done"
 
 
 @pytest.mark.parametrize("unknown", ["exit", "freeze"])

@@ -12,7 +12,7 @@ import sys
 import threading
 import time
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from io import BufferedReader
 from typing import Literal, cast
 
@@ -47,6 +47,7 @@ class Process:
         self._outbox: queue.SimpleQueue[bytes | None] = queue.SimpleQueue()
         self._tail = b""
         self._written = self._read = self._overflowed = False
+        self._first_write = threading.Lock()
         self._exited, self._gone = asyncio.Event(), asyncio.Event()
         self._tree = ProcessTree()
         # Holding the reading end as well shows whether the server has begun to read.
@@ -82,8 +83,8 @@ class Process:
         import fcntl
         import termios
 
-        if self._written and not self._read:
-            with suppress(OSError, ValueError):
+        with self._first_write, suppress(OSError, ValueError):
+            if self._written and not self._read:
                 self._read = not any(fcntl.ioctl(self._unread, termios.FIONREAD, bytes(4)))
         return self._read
 
@@ -143,9 +144,12 @@ class Process:
     def _write_stdin(self) -> None:
         with suppress(OSError), self._stdin:
             while (line := self._outbox.get()) is not None:
-                self._stdin.write(line)
-                self._stdin.flush()
-                self._written = True
+                # A server may read its first line and exit before this thread runs again. That line is short,
+                # so writing it never blocks.
+                with nullcontext() if self._written else self._first_write:
+                    self._stdin.write(line)
+                    self._stdin.flush()
+                    self._written = True
 
     def _read_stdout(self) -> None:
         with cast(BufferedReader, self._child.stdout) as pipe:
