@@ -77,6 +77,13 @@ async def test_roots_are_declared_only_when_there_are_some(hub_of, journal, tmp_
     assert declared == [True, False]
 
 
+@pytest.mark.parametrize("wants_roots", [True, False])
+async def test_only_a_server_that_asks_for_roots_gets_time_to_apply_them(hub_of, journal, home, wants_roots):
+    await call(hub_of(raw(journal=journal, wants_roots=wants_roots), roots=[home]), "release")
+    assert (journal.count("has roots"), journal.count("ping")) == ((1, 3) if wants_roots else (0, 0))
+    assert journal.path.read_text().splitlines()[-1].count("tools/call") == 1
+
+
 async def test_a_question_of_unknown_origin_reaches_no_one_and_then_runs_take_turns(hub_of):
     hub, users = hub_of(raw()), [User(name) for name in "abcde"]
     other = await begun(hub, "wait", run="b", elicit=users[1].elicit)

@@ -1,7 +1,6 @@
 """Other projects' servers, at pinned versions."""
 
 import json
-import os
 import shlex
 import shutil
 import subprocess
@@ -16,7 +15,7 @@ from teashi.core.tool import ElicitationAnswer
 from teashi.testing import ScriptedModel
 from teashi.testing import call as asks_for
 from tests.support.commands import printed_json, teashi
-from tests.support.mcp_servers import begun, call, cancel, tool_names, until
+from tests.support.mcp_servers import begun, call, cancel, raw, tool_names, until
 from tests.support.mcp_servers_real import NEEDS_NPM, npm_package, python_with
 from tests.support.serving import served, write
 
@@ -153,17 +152,25 @@ async def test_an_agent_samples_after_approval_and_reads_resources(may_sample):
     assert ("古池や" in run.calls[-1].result.text) == may_sample
 
 
-def test_server_filesystem_keeps_to_the_root(forks):
-    write("売上/memo.txt", "合計 190")
-    write("outside.txt", "private")
-    options = ["--server", shlex.quote(npm_server("filesystem")), "--root", "売上", "--json"]
+async def test_server_filesystem_keeps_to_the_root(hub_of):
+    inside, outside = write("売上/memo.txt", "合計 190"), write("outside.txt", "private")
+    records = []
+    spec = StdioSpec(name="files", command=npm_server("filesystem"))
+    hub = hub_of(spec, roots=[inside.parent], wire_log=records.append)
+    await hub.status("files")
+    # Only its stderr tells when it has applied them, and a busy machine can outlast teashi's pause.
+    await until(lambda: "Updated allowed directories" in str(records))
+    assert (await call(hub, "read_text_file", {"path": str(inside)})).structured == {"content": "合計 190"}
+    assert (await call(hub, "read_text_file", {"path": str(outside)})).text.startswith("Access denied")
 
-    def read(path):
-        done = teashi("call", "read_text_file", json.dumps({"path": os.path.abspath(path)}), *options)  # noqa: PTH100
-        return done.returncode, printed_json(done)["content"][0]["text"]
 
-    assert read("売上/memo.txt") == (0, "合計 190")
-    assert read("outside.txt")[1].startswith("Access denied")
+def test_the_root_option_reaches_a_server(forks):
+    folder = write("売上/memo.txt", "").parent
+    server = shlex.join([raw().command, *raw().args])
+    question = json.dumps({"method": "roots/list", "params": {}})
+    done = teashi("call", "ask", question, "--server", server, "--root", "売上", "--json")
+    [root] = json.loads(printed_json(done)["content"][0]["text"])["roots"]
+    assert root["uri"] == folder.as_uri()
 
 
 async def test_the_git_server_from_a_config_file():

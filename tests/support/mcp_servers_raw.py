@@ -44,6 +44,9 @@ class RawServer:
         method, params = message.get("method"), message.get("params", {})
         if method is None:
             self.questions[message["id"]](message)
+        elif method == "notifications/initialized" and self.options.get("wants_roots"):
+            self.questions["roots"] = lambda answer: self.note({"method": "has roots", **answer["result"]})
+            send(id="roots", method="roots/list")
         elif "id" not in message:
             return
         elif method == "tools/call" and params["name"] == "raw":

@@ -54,6 +54,7 @@ class Exchanges:
     def __init__(self, asks_blindly: bool) -> None:
         self.asks_blindly = asks_blindly
         """The server has asked a question that named no call."""
+        self.asked_for_roots = False
         self.active: set[Exchange] = set()
         self.unanswered: dict[int | str, Exchange] = {}
         """By request id. A cancelled request stays, because the server may have ignored the cancellation."""

@@ -35,6 +35,7 @@ MAX_PAGES = 1000
 MAX_ENTRIES = 50_000
 _MAX_PAGES_WITH_NOTHING_NEW = 10
 _GLANCE_SECONDS = 2.0
+_ROOTS_PAUSES = (0.02, 0.03, 0.05)
 _LIST_SECONDS = 60
 _READ_SECONDS = 300
 _COMPLETE = {"resultType": "complete", "ttlMs": 0, "cacheScope": "private"}
@@ -77,6 +78,19 @@ class Requests(Connection):
             asks_blindly=self.exchanges.asks_blindly,
             ignores_log_level=ignores_log_level,
         )
+
+    async def let_roots_settle(self) -> None:
+        """A server that asks for roots as it starts goes by its old folders until it has checked the new.
+
+        Nothing says when that is. A ping after each pause makes the wait longer where the server is slow.
+        """
+        if not (self._setup.roots and self.exchanges.asked_for_roots):
+            return
+        ping = partial(self.client.session.send_request, types.PingRequest(), types.EmptyResult)
+        for seconds in _ROOTS_PAUSES:
+            await asyncio.sleep(seconds)
+            if await self._glance(Exchange("ping", lambda result: {}), ping) is None:
+                return
 
     async def _ask_for_logs(self) -> bool:
         """False if it was asked and gave no answer. From 2026-07-28 each request carries the level."""

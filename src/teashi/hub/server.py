@@ -180,6 +180,7 @@ class Server:
             await connection.opened()
             self._list_changed = False
             self._adopt(await connection.catalog(last))
+            await connection.let_roots_settle()
         except BaseException:
             connection.close()
             await asyncio.wait([connection.owner])

@@ -101,6 +101,8 @@ class Tap(ObjectReceiveStream[SessionMessage | Exception], ObjectSendStream[Sess
                     self._exchanges.asks_blindly = True
                     cause = self._exchanges.only_possible_cause()
                 self.last_context = cause.variables if cause else None
+            case JSONRPCRequest(method="roots/list"):
+                self._exchanges.asked_for_roots = True
             case JSONRPCNotification(method="notifications/message"):
                 self._log(message.params or {})
             case JSONRPCNotification(
