@@ -25,8 +25,8 @@ async def test_short_sql_that_multiplies_itself_is_stopped(monkeypatch):
 
 @pytest.mark.limit("A query's time")
 async def test_planning_that_never_ends_is_stopped(monkeypatch):
-    monkeypatch.setattr(answers, "QUERY_SECONDS", 0.1)
     async with opened(saved("v\n1\n")) as data:
+        monkeypatch.setattr(answers, "QUERY_SECONDS", 0.1)
         assert "stopped after 0.1 seconds" in await data.refusal(NESTED_ROWS)
 
 

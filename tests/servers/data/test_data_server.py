@@ -111,8 +111,8 @@ async def test_a_url_in_sql_is_not_fetched(customers):
 
 @pytest.mark.limit("A query's time")
 async def test_a_slow_query_is_stopped(customers, monkeypatch):
-    monkeypatch.setattr(answers, "QUERY_SECONDS", 0.2)
     async with opened(customers) as data:
+        monkeypatch.setattr(answers, "QUERY_SECONDS", 0.2)
         assert "stopped after 0.2 seconds" in await data.refusal(ENDLESS)
 
 
