@@ -1,6 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
+WORKERS ?= $$(( $$(nproc 2>/dev/null || getconf _NPROCESSORS_ONLN) + 1 ))
 
 # Otherwise pytest would rewrite every test's assertions again on each run, in each of its processes.
 unexport PYTHONDONTWRITEBYTECODE
@@ -30,9 +31,9 @@ lint: setup
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-# The tests that need no model, browser or cluster.
+# The tests that need no model, browser or cluster. Many wait on other processes, so a spare worker fills the gaps.
 quick: lint
-	$(BIN)/pytest --numprocesses auto --dist worksteal -m "not model and not browser and not cluster and not install"
+	$(BIN)/pytest --numprocesses $(WORKERS) --dist worksteal -m "not model and not browser and not cluster and not install"
 
 # The model and the browser each want every core, so their tests run one at a time.
 test: quick
