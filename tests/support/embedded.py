@@ -4,13 +4,14 @@ import hashlib
 import json
 import threading
 from contextlib import contextmanager
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler
 
 from teashi.core.events import TextDelta
 from teashi.core.messages import AssistantMessage
 from teashi.core.model import Reply, Traits
 from teashi.core.usage import Usage
 from teashi.models.small.steering import FREE
+from tests.support.loopback import LoopbackServer
 
 TEMPLATE = (
     "{% for m in messages %}<|im_start|>{{ m.role }}\n{{ m.content }}<|im_end|>\n{% endfor %}"
@@ -110,7 +111,7 @@ class Hub(BaseHTTPRequestHandler):
 
 @contextmanager
 def serving_hub():
-    with ThreadingHTTPServer(("127.0.0.1", 0), Hub) as server:
+    with LoopbackServer(("127.0.0.1", 0), Hub) as server:
         server.repositories, server.requests, server.in_transit = {}, [], lambda data: data
         server.url = f"http://127.0.0.1:{server.server_port}"
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()

@@ -5,13 +5,14 @@ import json
 import queue
 import threading
 from contextlib import contextmanager, suppress
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
+from tests.support.loopback import LoopbackServer
 from tests.support.mcp_servers_raw import RawServer
 
 
-class Site(ThreadingHTTPServer):
+class Site(LoopbackServer):
     def __init__(self, port, options):
         super().__init__(("127.0.0.1", port), Handler)
         self.origin = f"http://127.0.0.1:{self.server_port}"

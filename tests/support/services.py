@@ -10,13 +10,14 @@ import json
 import threading
 from contextlib import contextmanager
 from datetime import date, timedelta
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler
 from typing import NamedTuple
 from urllib.parse import parse_qsl, urlsplit
 
 from teashi.core.specs import BundledSpec
 from teashi.core.tool import ToolContext
 from teashi.servers import open_bundled
+from tests.support.loopback import LoopbackServer
 
 TAVILY_KEY = "tvly-sample-key-0123456789"
 TEMPERATURE_NOW = 14.2
@@ -59,7 +60,7 @@ class _Handler(BaseHTTPRequestHandler):
 @contextmanager
 def _serve(answer):
     """The server has `url` and `requests`. Set `forced` to a status and body to answer everything with."""
-    with ThreadingHTTPServer(("127.0.0.1", 0), _Handler) as server:
+    with LoopbackServer(("127.0.0.1", 0), _Handler) as server:
         server.answer, server.requests, server.forced = answer, [], None
         server.url = f"http://127.0.0.1:{server.server_port}"
         thread = threading.Thread(target=server.serve_forever, args=(0.005,))

@@ -4,9 +4,10 @@ import contextlib
 import json
 import socket
 import threading
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler
 
 from teashi.core.specs import ModelSpec
+from tests.support.loopback import LoopbackServer
 from tests.support.providers import anthropic, oci, openai
 from tests.support.providers.script import Cut, Fail, Hang, Raw, RefusalError, Request, Say, require
 
@@ -105,7 +106,7 @@ class StandIn:
         return Raw(json.dumps(self.wire.error_body(refusal)).encode(), refusal.status, headers)
 
 
-class _Server(ThreadingHTTPServer):
+class _Server(LoopbackServer):
     request_queue_size = 256
 
     def __init__(self, stand_in):
