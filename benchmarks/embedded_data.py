@@ -15,11 +15,10 @@ import time
 from pathlib import Path
 
 import duckdb
-import embedded_held_out
-import embedded_tuning
 import sqlglot
 from embedded_calls import unpacked
 from embedded_questions import JAPANESE_HEADERS, PENGUINS, TUNING, Question
+from questions import held_out, tuning_gt, tuning_plotnine, tuning_us
 from sqlglot import exp
 
 from teashi import Agent
@@ -33,10 +32,11 @@ def questions_of(module) -> list[Question]:
     return [Question(folder / file, *question) for file, *question in module.QUESTIONS]
 
 
+TUNED_ON = (tuning_plotnine, tuning_gt, tuning_us)
 SETS = {
-    "held-out": lambda: questions_of(embedded_held_out),
+    "held-out": lambda: questions_of(held_out),
     "penguins": lambda: PENGUINS,
-    "tuning": lambda: [*TUNING, *questions_of(embedded_tuning)],
+    "tuning": lambda: [*TUNING, *(question for module in TUNED_ON for question in questions_of(module))],
 }
 
 
@@ -51,8 +51,8 @@ def expected(question: Question) -> list[object]:
 
 def in_japanese(table: Path, folder: str) -> tuple[Path, dict[str, str]]:
     """A copy of the table under Japanese headers, and the English name for each."""
-    named = embedded_held_out.TABLES | embedded_tuning.TABLES
-    known = {Path(file).name: names.values() for file, names in named.items()}
+    named = (entry for module in (held_out, *TUNED_ON) for entry in module.TABLES.items())
+    known = {Path(file).name: names.values() for file, names in named}
     headers = known.get(table.name) or JAPANESE_HEADERS[table.name].split()
     rows, copy = opened(table).table("t"), Path(folder) / f"{table.stem}.csv"
     english = dict(zip(headers, rows.columns, strict=True))

@@ -215,8 +215,8 @@ async def test_a_number_that_the_query_lacks_is_asked_for_and_else_reported(shop
     run, inner = await ask(question, f"{without};", f"{without} AND sales > 3000;", "12.", data=[shops])
     assert "must use the number 3000" in inner.read(1)
     assert run.answer == "12."
-    run, _ = await ask(question, f"{without};", f"{without};", "103.", data=[shops])
-    assert run.answer == "103.\n\nThe query does not use the question's 3000."
+    run, _ = await ask(question, f"{without};", f"{without};", data=[shops])
+    assert run.answer.endswith("| 103 |\n\nThe query does not use the question's 3000.")
 
 
 async def test_a_japanese_question_about_english_columns_takes_one_request(shops, freely):
@@ -465,3 +465,18 @@ async def test_standing_instructions_about_the_table_are_left_to_the_model(shops
     sql = "SELECT SUM(sales) FROM shops WHERE kind = 'bar';"
     run, _ = await ask("売上の合計は？", sql, data=[shops], instructions="Count only shops of kind bar.")
     assert "'bar'" in run.calls[-1].arguments["sql"]
+
+
+async def test_an_amount_that_the_table_lacks_is_not_passed_off_as_another(shops):
+    run, _ = await ask(
+        "What is the average bonus?", "SELECT AVG(sales) AS mean_sales FROM shops;", data=[shops]
+    )
+    assert "| mean_sales |" in run.answer
+    assert run.answer.endswith("The query does not use the question's bonus.")
+
+
+@pytest.mark.parametrize("question", ["2024年8月5日から8月16日までの全店の件数は？", "10月のE1の件数は？"])
+async def test_words_that_the_query_uses_in_another_form_are_not_reported(tmp_path, question):
+    (path := tmp_path / "t.csv").write_text("code,day\nE1,2024-10-05\nE2,2024-08-16\n")
+    run, _ = await ask(question, data=[path])
+    assert run.answer.endswith("| 1 |")

@@ -5,6 +5,7 @@ which would take a second a row and might lose or invent one.
 import re
 from collections.abc import Sequence
 from decimal import Decimal
+from functools import cached_property
 
 from teashi.core.errors import ModelError
 from teashi.core.jsonio import JsonObject, dumps, loads
@@ -113,7 +114,8 @@ class Answerer:
         if self._is_query(self._facts[0]):
             # A sentence in Japanese would hide a misread column, and one for a follow-up invents its subject.
             is_unsafe = is_japanese(self._now.question.text) or bool(followed_up(self._exchanges))
-            return table.count > 1 or is_unsafe
+            # Nor may it call a salary the bonus that was asked for.
+            return table.count > 1 or is_unsafe or bool(self._caveats[1])
         return table.count > 1 and self._charted
 
     def _is_query(self, result: ToolMessage) -> bool:
@@ -183,19 +185,30 @@ class Answerer:
         return None if table.is_whole else self._add("cut", count=table.count, handle=table.handle)
 
     def _state_interpretations(self) -> None:
+        filters, unused = self._caveats
+        if filters:
+            self._add("read", filters=escaped(", ".join(filters)))
+        if unused:
+            self._add("unused", values=escaped(", ".join(unused)))
+
+    @cached_property
+    def _caveats(self) -> tuple[list[str], list[str]]:
+        """The queries' filters that are not the question's words, and its words that they lack."""
         if not (queries := [sql_of(fact) for fact in self._facts if self._is_query(fact)]):
-            return
+            return [], []
         from teashi.models.small.filters import Query
+        from teashi.models.small.plain.doubts import unused_words
 
         # A filter that is carried over from an earlier question is a reading of this one too.
         asked = words_asked([self._now], self._speaker.instructions)
-        tables = known_tables(self._setting, self._exchanges)
-        if filters := [text for sql in queries for text in Query(sql, asked, tables).interpretations()]:
-            self._add("read", filters=escaped(", ".join(filters)))
-        if len(self._now.results) == 1 and (
-            left := Query(queries[0], asked, tables).left_out(self._now.question.text)
-        ):
-            self._add("unused", values=", ".join(left))
+        tables, question = known_tables(self._setting, self._exchanges), self._now.question.text
+        filters = [text for sql in queries for text in Query(sql, asked, tables).interpretations()]
+        if len(self._now.results) != 1:
+            return filters, []
+        unused = Query(queries[0], asked, tables).left_out(question)
+        if len(tables) == 1 and not filters and self._facts[0].call.name == self._setting.query:
+            unused += unused_words(in_digits(question), tables[0], queries[0])
+        return filters, list(dict.fromkeys(unused))
 
     def _add(self, phrase: str, **values: object) -> None:
         self._speaker.add(_PHRASES[phrase][is_japanese(self._now.question.text)].format(**values))

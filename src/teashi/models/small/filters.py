@@ -81,6 +81,8 @@ class Query:
         used |= {
             number for number in self._numbers if any(is_a_form_of(number, value) for value in converted)
         }
+        # The day after the last is as good a bound for it.
+        used |= {Decimal(day) - 1 for day in re.findall(r"< '\d{4}-\d\d-(\d\d)", self._sql)}
         used |= numbers_in(" ".join(table.names for table in self._tables))
         numbers = re.findall(r"(?<![A-Za-z\d.])\d+(?:\.\d+)?(?![\d.]*(?:st|nd|rd|th))", in_digits(question))
         held = " ".join([self._sql, *(table.names for table in self._tables)])

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from teashi.core.messages import AssistantMessage, Message, ToolMessage, UserMessage
 from teashi.models.small.setting import DELEGATE
+from teashi.models.small.shown import was_denied
 from teashi.models.small.wording import TIME, parts_of
 
 SEARCHES = ("find_tools", "__find_tables")
@@ -64,7 +65,9 @@ def exchanges_in(messages: Sequence[Message]) -> list[Exchange]:
         elif isinstance(message, AssistantMessage):
             now.answer = "" if message.calls else message.text
             now.steps += [[]] if message.calls else []
-        elif f"{FOUND_IN}, {FOUND_VALUE}" in message.call.arguments and not now.steps[-1]:
+        elif f"{FOUND_IN}, {FOUND_VALUE}" in message.call.arguments and not (
+            now.steps[-1] or was_denied(message)
+        ):
             now.lookup = message
             now.steps.pop()
         else:

@@ -22,12 +22,16 @@ from teashi.models.small.setting import QUERY_RESULTS
 from teashi.models.small.shown import body_of, table_in
 from teashi.models.small.speaker import Speaker
 from teashi.models.small.steering import Steer
-from teashi.models.small.wording import BACK, in_digits
+from teashi.models.small.wording import BACK, cue, in_digits
 
 _RULES = "Write one SQL query that answers the question."
 _FENCE = "```sql\n"
 _MAX_TOKENS = 300
 _MAX_EARLIER = 3
+_RESTRICTS = cue(
+    r"\d{4}|only (?:consider|count|include)|(?:consider|count|include) only|exclude|ignore",
+    "のみ|だけ|限[るり定]|除[くい外]",
+)
 
 
 def sql_of(result: ToolMessage) -> str:
@@ -68,7 +72,10 @@ async def write_sql(
     if not now.lookup and not now.steps and (lookup := lookup_for(question, table)):
         return lookup
     # A query that failed, an earlier question and the user's standing rules are the model's to allow for.
-    stands_alone = not (now.steps or followed_up(exchanges) or table.fit(speaker.instructions))
+    has_rules = table.fit(speaker.instructions) or _RESTRICTS.search(speaker.instructions)
+    stands_alone = not (
+        now.steps or (now.lookup and now.lookup.is_error) or followed_up(exchanges) or has_rules
+    )
     if now.lookup and (found := table_in(now.lookup)):
         known = with_found(table, question, found)
         table, tables = known, [known if other is table else other for other in tables]

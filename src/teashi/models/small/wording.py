@@ -52,8 +52,9 @@ QUANTITY = cue(
 BACK = cue(
     r"^(?:and|but|now|only|just|also)|(?:what|how) about|those|these|them|same|instead"
     # After an "and", these point into the question itself.
-    r"|that one|of that|^(?:(?!\band\b).)*\b(?:they|their|it|its|he|she|his|her)|^(?:in|for|from) \S+$",
-    "^(?:では|じゃあ|なら)|そ[のれこ](?!ぞれ)|同じ|だけ|彼",
+    r"|(?:that|which) one|of that"
+    r"|^(?:(?!\band\b).)*\b(?:they|their|it|its|he|she|his|her)|^(?:in|for|from) \S+$",
+    "^(?:では|じゃあ|なら|うち)|そ[のれこ](?!ぞれ)|同じ|だけ|彼",
 )
 
 _THEN = re.compile(r"[,.;]? +(?:and +)?then,? +|[、。]?(?:その後|そのあと|それから)、?", re.IGNORECASE)

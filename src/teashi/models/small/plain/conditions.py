@@ -25,7 +25,11 @@ OMITTED = "株式会社|有限会社|合同会社|[ 　]|[都府県市店部課]
 _NUMBER = re.compile(r"(?<![A-Za-z\d.])(?:(?<!\w)-)?\d+(?:\.\d+)?(?!\d)", re.ASCII)
 _UNIT = r"(?: ?[A-Za-z%°/]+){0,2}?[^\d\s\0,.、。でにがはのを]{0,8}?"
 _COMPARISONS = (
-    (">=", "at least|no less than|since", " or (?:more|above|over|higher|greater|later)| and up|以上|以降"),
+    (
+        ">=",
+        "at least|no less than|since",
+        r" (?:or|and) (?:more|above|over|higher|greater|later|up)| onwards?|\+|以上|以降",
+    ),
     (
         "<=",
         "at most|no more than|up to|until",
@@ -39,13 +43,16 @@ _COMPARISONS = (
     ),
     (
         "<",
-        "(?:less|fewer|lower|smaller|shorter|lighter|younger|cheaper|earlier) than|under|below|before|<",
-        "未満|を下回|よりも?[小少低短軽安下前若]",
+        "(?:less|fewer|lower|smaller|shorter|lighter|younger|cheaper|earlier) than|under|below|before"
+        "|prior to|<",
+        "未満|に満たな[いかく]|を下回|よりも?[小少低短軽安下前若]",
     ),
 )
 _RANGE = re.compile(r"(?i) (?:and|to|through|-) |.{0,4}(?:から|[〜～~])|[-–]")
 _CLAUSE_END = re.compile(r"(?i)\b(?:and|but)\b|[、,]|かつ")
+_AGGREGATED = re.compile(r"(?i)(?:average|total|mean|平均|合計) ?\0")
 _YES = ("yes", "y", "true", "あり", "有", "はい")
+_DURATIONS = ("sec|秒", "min|分", "hour|hr|時間", "day|日", "month|[かヶ]月", "year|年")
 _NEAR = 3
 """In words, or in Japanese letters."""
 
@@ -103,7 +110,7 @@ def _mentions(question: Question) -> Iterator[tuple[Span, Column, str]]:
                     yield span, column, label
                 continue
             for term in spare:
-                forms = (term.word, re.sub("(?:n|ese|ian)$", "", term.word))
+                forms = (term.word, re.sub("(?<=....)(?:n|ese|ian)$", "", term.word))
                 if any(label.lower() in meanings_of(form) for form in forms):
                     yield term.span, column, label
 
@@ -151,7 +158,6 @@ def on_flags(question: Question) -> list[Condition]:
 
 
 def on_numbers(question: Question) -> list[Condition]:
-    in_names = {number for column in question.table.columns for number in re.findall(r"\d+", column.name)}
     conditions = []
     numbers = list(_NUMBER.finditer(question.text))
     while numbers:
@@ -160,7 +166,7 @@ def on_numbers(question: Question) -> list[Condition]:
         if numbers and is_a_range(question, span, numbers[0].span()):
             last = numbers.pop(0)
             span, test = (span[0], last.end()), f"BETWEEN {number[0]} AND {last[0]}"
-        elif number[0] in in_names:
+        elif number[0] in question.numbers_in_names:
             continue
         else:
             clause = question.text
@@ -168,8 +174,24 @@ def on_numbers(question: Question) -> list[Condition]:
             test = f"{sign} {number[0]}"
         question.strike(span)
         columns = _compared(question, span, sign, clause if sign else question.text)
+        _require_same_unit(question.text[span[1] :], columns)
         conditions.append(Condition({column: f"{column.spelled} {test}" for column in columns}, sign == "="))
     return conditions
+
+
+def _require_same_unit(after: str, columns: list[Column]) -> None:
+    """`100M`, `30s` and, of a column in minutes, "2 hours" are not the number as it stands."""
+    if re.match(r"(?:[MB]|s| ?bn| times)\b", after):
+        raise NotPlainError
+    said = [unit for unit in _DURATIONS if re.match(f" ?(?:{unit})", after)]
+    held = {
+        unit
+        for unit in _DURATIONS
+        for column in columns
+        if re.search(f"(?<![a-z])(?:{unit})", column.name.lower())
+    }
+    if said and held and said[0] not in held:
+        raise NotPlainError
 
 
 def _compared(question: Question, span: Span, sign: str, unstruck: str) -> list[Column]:
@@ -185,10 +207,18 @@ def _compared(question: Question, span: Span, sign: str, unstruck: str) -> list[
         # Japanese names the column first, and after the number comes only its unit.
         return words + 2 * (term.start > span[0] and not between.isascii())
 
-    links = question.links(numeric, (start, end), near=span[0])
+    # In "5 orders" the 5 is no order's number.
+    links = [
+        link
+        for link in question.links(numeric, (start, end), near=span[0])
+        if not is_named(link.column, KEYS) or any(0 <= span[0] - term.end <= 4 for term in link.terms)
+    ]
     distances = [min(map(distance, link.terms)) for link in links]
     if nearest := [link for link, d in zip(links, distances, strict=True) if d == min(distances) <= _NEAR]:
         question.take(nearest[0])
+        is_of_groups = sign != "=" and _AGGREGATED.search(question.text, start, span[0] + 1)
+        if is_of_groups and (cues.SUBJECT.search(question.text) or cues.LISTED.search(question.text)):
+            raise NotPlainError
         return strongest(nearest)
     if columns := implied(unstruck[start:end], numeric):
         return columns

@@ -28,9 +28,11 @@ LATE_ADJECTIVE = re.compile(rf"(?<=[がの]){_ADJECTIVE}")
 """As in 一番年収が高い, where 一番 stands apart from it."""
 BARE_MOST = re.compile(_MOST)
 HIGH = cue(
-    rf"most|(?:{_HIGH})est|top|peak|max|maximum", "[高多大長重強深広新暑]|最近|上位|ベスト|トップ|年上"
+    rf"most|(?:{_HIGH}|b)est|top|peak|max|maximum", "[高多大長重強深広新暑]|最近|上位|ベスト|トップ|年上"
 )
-LOW = cue(rf"least|(?:{_LOW})est|bottom|min|minimum", "[低少小短軽弱浅狭安寒早若]|下位|年下")
+LOW = cue(
+    rf"least|(?:{_LOW})est|worst|bottom|min|minimum|youngest", "[低少小短軽弱浅狭安寒早若]|下位|年下|ワースト"
+)
 GENERIC = cue(
     "most|least|(?:high|low|larg|small|bigg|great|few|b)est|worst|top|bottom|peak|max|maximum|min|minimum",
     f"(?:{_MOST}|最)?(?:[多少高低大小][ぁ-ん]*)?|{_PLACES}",
@@ -42,7 +44,8 @@ BY_TIME = cue(r"latest|newest|earliest|most recent\w*", f"{_MOST}最近|最新|�
 SINGLE = cue("single|individual", "1[日件回](?:あたり|当たり|の)")
 TOP = re.compile(
     r"(?i)\b(?:which|the) (\d{1,3})\b(?=.*(?:est|most|least|worst)\b)|\b(?:top|bottom) (\d{1,3})\b"
-    rf"|^(\d{{1,3}})(?= \w+est\b)|(?:{_PLACES}|上から) ?(\d{{1,3}})|順に[^\d\0]*(\d{{1,3}})[つ件人名社個]"
+    r"|(?:^|(?<=our ))(\d{1,3})(?= \w+est\b)|\b(?:lat|new|old|earli)est (\d{1,3})\b"
+    rf"|(?:{_PLACES}|上から) ?(\d{{1,3}})|順に[^\d\0]*(\d{{1,3}})[つ件人名社個]"
 )
 FUNCTIONS = {
     "AVG": cue("average|mean|avg", "平均"),
@@ -50,7 +53,7 @@ FUNCTIONS = {
 }
 COUNT = re.compile(
     r"(?i)(?:\bhow many|\bnumber of|# of|\bheadcount|(?:^|(?<=please )|(?<=you ))count(?: the| of)?)(?: |$)"
-    r"|何(?:[人件個台日羽匹社名回冊本軒枚頭店校駅つ]|種類|品目|[かヶカ][月国所])"
+    r"|何(?:[人件個台日羽匹社名回冊本軒枚頭店校駅つ杯]|種類|品目|[かヶカ][月国所])"
     r"|いくつ(?!ですか|でした)|(?<=全部で)いくつ"
     r"|(?:の|の?[件人]|(?<![年日点係指]))数(?=[はをの？?。]|が(?!\0)|$)|を数え"
 )
@@ -62,6 +65,7 @@ MEASURED = cue(
 )
 MONEY = cue("value|worth|revenue|sales|turnover", "売上|金額|総額")
 """If no column is so named, it takes a quantity times a price."""
+SOLD = cue("sold|sell|selling|units", "売れ|何[個杯]")
 DISTINCT = cue("different|distinct|unique|kinds of|types of", "何種類")
 HAS = cue("have|has", "は何|はいくつ")
 EACH = re.compile(
@@ -95,32 +99,27 @@ IMPLIED = (
     (cue(r"tall\w*", "背"), "height"),
     (cue(r"hot\w*|cold\w*|warm\w*", "暑|寒|何度"), "temp temperature"),
     (cue(r"earn\w*|paid", "稼"), "salary wage pay income"),
+    (cue(r"spen[dt]\w*", "使った"), "amount total spend"),
+    (cue("dollars?|yen", "[$¥￥€£円]"), "price cost amount total value salary sales revenue"),
+    (SOLD, "quantity qty"),
     (cue("died?", "亡くな"), "death"),
     (cue("people|populous", "住ん"), "population pop"),
 )
 """Words that stand for a column of such a name."""
+FLOW = re.compile(
+    r"(?i)sales|revenue|amount|^total$|gross|profit|quantity|qty|spen[dt]|売上|販売|利益|数量|額"
+)
+"""Names of columns that hold a part of a whole in each row, even for one customer."""
 ADDITIVE = re.compile(
-    r"(?i)^(?!.*(?:rate|ratio|per|avg|average|mean|price|率|平均|単価)).*(?:[a-z]{3}[^sui]s(?![a-z])"
-    r"|sales|revenue|amount|profit|quantity|qty|count\b|spen[dt]|売上|販売|利益|数|額)"
+    r"(?i)^(?!.*(?:rate|ratio|per|avg|average|mean|price|率|平均|単価))"
+    rf".*(?:[a-z]{{3}}[^sui]s(?![a-z])|count\b|数|時間|{FLOW.pattern.removeprefix('(?i)')})"
 )
 """Names of columns whose rows add up to something."""
-INVOLVED = cue(
-    r"percent\w*|ratio|share|proportion|fraction|differen(?:ce|t from)|compar\w+|versus|vs|than|times as"
-    r"|twice|growth|grew|chang\w+|increas\w+|decreas\w+|trend\w*|correlat\w+|median|deviation|range"
-    r"|distribution|contain\w*|(?:start|begin|end)\w* with|missing|empty|blank|null|duplicat\w+|same|both"
-    r"|either|or|sort\w*|order (?:by|of)|rank\w*|first|last|second|third|above|below|over time|half"
-    r"|(?<!est )(?:monthly|weekly)|quarter\w*|cumulative|weekends?|weekdays|spring|summer|autumn|winter"
-    r"|in (?:the )?fall|morning|evening|nobody|none|neither|exclud\w+|besides|un[a-z]+ed|unpaid|late"
-    "|overdue|worth|why|if|^(?:is|are|do|does|did|was)",
-    "割合|比率|[％%]|差|比べ|比較|より|倍|増|減|推移|傾向|相関|中央値|分散|偏差|分布|含[むまん]"
-    "|始ま|終わ|欠損|空欄|重複|同じ|両方|並べ替|順位|番目|最初|最後|以[上下]|上回|下回|半期|なぜ|累[計積]"
-    "|週末|土日|平日|[春夏秋冬]|または|午[前後]|未|(?<!少)なかった|なし|遅れ|過ぎ|時点",
-)
-"""Signs of more than a plain question, or of a filter that is not spelled out."""
 ORDINARY = cue(
     rf"{VERBS}|overall|whole|entire|single|recorded|listed|available|yearly|annual|daily|typical|exact|actual"
     r"|common|popular|frequent|expensive|recent|combined|located|based|used|shown|given|marked|[a-z]+est|still"
-    r"|often|usually|ever|s|t|ve|people|square|during|altogether|place|times?|hi|hello|thanks|need|know|like",
-    "[何全一番最多少高低大小長短中内計額]|教|知|挙|願|確認|社内|集計|時間|以[上下内降前]",
+    r"|often|usually|ever|s|t|people|square|during|altogether|place|times?"
+    "|hi|hello|thanks|need|know|like|persons?|items?|entries|lines|file|sheet|all|see|ve",
+    "[何全一番最多少高低大小長短中内計額]|教|知|挙|願|確認|社内|集計|時間|以[上下内降前]|[人者店部課]|全体",
 )
 """Words that are neither names nor filters."""

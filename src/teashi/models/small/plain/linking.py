@@ -19,7 +19,7 @@ _QUALIFIERS = {"maximum": "max", "minimum": "min", "average": "avg", "mean": "av
     word: word for word in ("max", "min", "avg", "total", "first", "last", "name")
 }
 # `num_ports` and 受刑者数 are wholly named by "ports" and 受刑者.
-_COUNTING = ("num", "n", "数", "件数", "人数", "回数")
+_COUNTING = ("num", "n", "数", "件数", "人数", "回数", "額", "金額")
 
 
 class NotPlainError(Exception):
@@ -104,6 +104,16 @@ class Question:
             if not term.is_minor and not any(_likeness(term.word, part) for part in parts)
         ]
 
+    @property
+    def numbers_in_names(self) -> set[str]:
+        return {number for column in self.table.columns for number in re.findall(r"\d+", column.name)}
+
+    @property
+    def says_what_rows_are(self) -> bool:
+        """Whether the table is named as `employees` and 社員 are, and not as `export` or `census_2020`."""
+        name = self.table.name.strip('"`')
+        return name in glossary() or (name.endswith("s") and name[:-1].lower() in synonyms())
+
     def names_the_rows(self, span: Span) -> bool:
         """As "orders" does in a table of that name."""
         last = [part for part in _parts(self.table.name) if not part.word.isdigit()][-1:]
@@ -144,7 +154,8 @@ def _terms(text: str) -> Iterator[Term]:
             yield Term(*match.span(), written, written in _COUNTING)
         else:
             word = min(words_of(written), default="")
-            yield Term(*match.span(), word or written, not word)
+            # US and IT are no pronouns.
+            yield Term(*match.span(), word or written, not word and not (match[0].isupper() and written[1:]))
 
 
 @lru_cache(1024)
@@ -174,7 +185,7 @@ def _link(column: Column, terms: list[Term]) -> Link | None:
         elif part.word in _QUALIFIERS:
             cover -= 0.01
     scores = {term: score for score, term in sorted(said.values(), key=lambda pair: pair[0])}
-    has_first, has_head = major[0] in said, major[-1] in said
+    has_first, has_head = major[0] in said and said[major[0]][0] >= LIKELY, major[-1] in said
     is_held = has_head or any(f"{part.word}s" in column.name.lower() for part in said)
     return Link(column, tuple(scores), sum(scores.values()), cover, has_first, has_head, is_held)
 
@@ -198,10 +209,10 @@ def _likeness(said: str, part: str) -> float:
     if said.isascii() or part.isascii():
         english, japanese = sorted((said, part))
         return LIKELY * (is_shared or (japanese not in glossary() and sounds_like(japanese, english, 2)))
-    shorter, longer = sorted((said, part), key=len)
-    if ours[0] == theirs[0] or (len(shorter) > 1 and shorter in longer):
+    if ours[0] == theirs[0] or (part[1:] and part in said) or (said[1:] and part.startswith(said)):
         return LIKELY
-    return POSSIBLE if is_shared else 0
+    # 勤務 is only the kind of thing that リモート勤務 is.
+    return POSSIBLE * bool(is_shared or (said[1:] and said in part))
 
 
 def _is_a_form(said: str, part: str) -> bool:

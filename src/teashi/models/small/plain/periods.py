@@ -52,7 +52,7 @@ def on_time(question: Question) -> list[Condition]:
     first, last = periods[0], periods[-1]
     if len(periods) > 2 or (first != last and not is_a_range(question, first.span, last.span)):
         raise NotPlainError
-    sign = sign_of(question, first.span) if first == last else "="
+    sign = _sign(question, first.span) if first == last else "="
     is_one = first == last and sign == "="
     # "Aug 5 to 16, 2024" gives the month and the year once.
     first = first._replace(year=first.year or last.year)
@@ -90,12 +90,18 @@ def on_time(question: Question) -> list[Condition]:
     return [on(dates, lambda name: " AND ".join(f"{name} {test}" for test in tests[sign]), is_a_day)]
 
 
+def _sign(question: Question, span: Span) -> str:
+    before, after = question.text[: span[0]].lower(), question.text[span[1] :]
+    if (sign := sign_of(question, span)) != "=":
+        return sign
+    return "<=" if before.endswith((" by ", " through ")) else ">=" if after.startswith("から") else "="
+
+
 def _periods(question: Question) -> Iterator[_Period]:
-    in_names = {number for column in question.table.columns for number in re.findall(r"\d+", column.name)}
     for pattern in _PERIODS:
         for match in re.finditer(pattern, question.text, re.IGNORECASE | re.ASCII):
             is_an_amount = match[0].isdigit() and _is_an_amount(question, match.start())
-            if not is_an_amount and match[0].rstrip("年度") not in in_names:
+            if not is_an_amount and match[0].rstrip("年度") not in question.numbers_in_names:
                 year, month, day = (match.groupdict().get(name) or "0" for name in ("year", "month", "day"))
                 question.strike(match.span())
                 yield _Period(match.span(), int(year), _month(month), int(day))

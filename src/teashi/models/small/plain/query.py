@@ -6,11 +6,12 @@ from collections.abc import Sequence
 from teashi.models.small.data import Table
 from teashi.models.small.plain import cues
 from teashi.models.small.plain.conditions import implied, on_flags, on_numbers, on_values
-from teashi.models.small.plain.linking import NotPlainError, Question, Term, is_named, strongest
+from teashi.models.small.plain.doubts import require_one_request, require_plain
+from teashi.models.small.plain.linking import NotPlainError, Question, is_named, strongest
 from teashi.models.small.plain.periods import on_time
 from teashi.models.small.plain.ranking import ranking
 from teashi.models.small.plain.reading import Pick, Reading
-from teashi.models.small.wording import NEGATION, TIME, with_counts_in_digits
+from teashi.models.small.wording import with_counts_in_digits
 
 _NARROW = 10
 """A row of so few columns is shown whole, where the question names none."""
@@ -49,28 +50,26 @@ async def _query(reading: Reading) -> str:
         *(match.span() for match in cues.ALL.finditer(reading.text) if _is_explained(reading, match))
     )
     flags = on_flags(reading)
-    _require_plain(reading)
+    require_plain(reading)
     await reading.filter(conditions + flags)
 
     functions = [name for name, cue in cues.FUNCTIONS.items() if reading.find(cue)]
     extreme, function = reading.find(cues.SUPERLATIVE), "".join(functions)
+    counted = cues.COUNT.search(reading.text)
+    if functions or extreme or counted or cues.EACH.search(reading.text):
+        require_one_request(reading)
     group = _group(reading, function, is_ranked=bool(extreme))
-    if len(functions) > 1 or (
-        group and (top or (extreme and (function or cues.SUBJECT.search(reading.text))))
-    ):
+    ranks_within_groups = group and (top or (extreme and (function or cues.SUBJECT.search(reading.text))))
+    if len(functions) > 1 or ranks_within_groups or (single and function == "AVG"):
         raise NotPlainError
     if extreme and not group:
         return await ranking(reading, extreme, function, limit, is_single=bool(single))
     if extreme:
         function = "MIN" if cues.LOW.search(extreme[0]) else "MAX"
-    counted = cues.COUNT.search(reading.text)
     if counted and function in ("", "SUM"):
         value = await _count(reading, counted, is_total=bool(function or group))
     elif function or group:
-        column = await reading.measure(f"SELECT {function or 'SUM'}(", ")")
-        if not function and not reading.adds_up(column):
-            raise NotPlainError
-        value = f"{function or 'SUM'}({column.spelled})"
+        value = await _aggregate(reading, function, is_counted=bool(counted))
     else:
         return await _rows(reading, has_flags=bool(flags))
     reading.require_no_other_amount()
@@ -85,44 +84,6 @@ def _is_explained(question: Question, match: re.Match[str]) -> bool:
     return not is_spare or not match[0].lower().startswith("of")
 
 
-def _require_plain(question: Question) -> None:
-    rest = Question(question.text, question.table)
-    for link in question.links(question.table.columns):
-        if link.is_whole and all(term.word[1:] for term in link.terms):
-            rest.take(link)
-    text = cues.BY_TIME.sub("", rest.text.replace("少ない", ""))
-    if NEGATION.search(text) or TIME.search(text) or cues.INVOLVED.search(text):
-        raise NotPlainError
-    if any(_may_filter(question, term) for term in question.spare_terms()):
-        raise NotPlainError
-
-
-def _may_filter(question: Question, term: Term) -> bool:
-    """Whether a word that is neither a column nor a value may still narrow the rows down."""
-    text = question.text
-    word, before, after = text[term.start : term.end], text[: term.start], text[term.end :]
-    if cues.ORDINARY.fullmatch(word) or any(cue.fullmatch(word) for cue, _ in cues.IMPLIED):
-        return False
-    is_english = not re.search("[ぁ-ん][^A-Za-z]*$", text)
-    if is_english and re.search(r"(?:^|[.!?,] )$", before) and word.isascii():
-        return False
-    is_foreign = word.isascii() != is_english and len(word) > 2 * word.isascii()
-    if (
-        word[0].isupper()
-        or is_foreign
-        or before.endswith(("「", '"', " '"))
-        or after.startswith(("さん", "様"))
-    ):
-        return not before.endswith("\0")
-    if not word.isascii():
-        # As in 常連の顧客, but not in ピザの価格.
-        noun = re.compile(f"の({cues.JAPANESE_NOUN})").match(text, term.end)
-        return bool(noun and not before.endswith("\0") and question.names_the_rows(noun.span(1)))
-    noun = re.compile(" ([a-z]+)").match(text, term.end)
-    describes_rows = noun and question.names_the_rows(noun.span(1)) and not re.search(r"\0 $", before)
-    return bool(describes_rows or re.search(r"(?i)\b(?:is|are|was|were|in|from|of all the) $", before))
-
-
 def _group(reading: Reading, function: str, is_ranked: bool) -> str:
     each = cues.EACH.search(reading.text)
     # In a ranking, "by" names the measure.
@@ -133,7 +94,11 @@ def _group(reading: Reading, function: str, is_ranked: bool) -> str:
     # The average per order is that of the rows.
     if not links and function == "AVG" and each[0].lower().startswith("per"):
         return ""
-    is_a_rate = links and links[0].column in reading.amounts and reading.adds_up(links[0].column)
+    # "Sales per customer" divides, and a list "by salary" is sorted.
+    is_summed = function or cues.COUNT.search(reading.text)
+    is_a_rate = (
+        links and links[0].column in reading.amounts and (reading.adds_up(links[0].column) or not is_summed)
+    )
     # Days would have to be gathered into months.
     is_a_period = links and links[0].column.kind in ("date", "timestamp") and not links[0].is_whole
     if len(strongest(links)) != 1 or is_a_rate or is_a_period or re.match("and|と", reading.text[span[1] :]):
@@ -141,23 +106,41 @@ def _group(reading: Reading, function: str, is_ranked: bool) -> str:
     return reading.take(links[0]).spelled
 
 
+async def _aggregate(reading: Reading, function: str, is_counted: bool) -> str:
+    is_of_rows = reading.names_the_rows((0, len(reading.text))) and not reading.links(reading.amounts)
+    if is_of_rows and not function:
+        return "COUNT(*)"
+    column = await reading.measure(f"SELECT {function or 'SUM'}(", ")")
+    # "The average number of orders" counts first.
+    if (is_of_rows and is_counted) or (not function and not reading.adds_up(column)):
+        raise NotPlainError
+    return f"{function or 'SUM'}({column.spelled})"
+
+
 async def _count(reading: Reading, cue: re.Match[str], is_total: bool) -> str:
     """Of rows, of a column's values, or else the amount that a column holds."""
     span = reading.counted(cue)
     is_of_rows = reading.names_the_rows(span)
     links = [link for link in reading.links(reading.free, span if span[1] else None) if link.is_held]
-    amounts = [link for link in links if link.column in reading.amounts and (link.is_whole or not is_of_rows)]
-    if is_of_rows and cues.COUNT_OF_ROWS.search(reading.text):
-        amounts = []
-    is_of_people = re.match("(?i)people", reading.text[span[0] :]) and implied(reading.text, reading.amounts)
-    if amounts or is_of_people or cues.MEASURED.search(reading.text):
-        column = await (reading.one_of(amounts, "SELECT") if amounts else reading.measure("SELECT"))
+    amounts = [link for link in links if link.column in reading.amounts]
+    if is_of_rows:
+        # "Discounted orders" are not an amount of discount.
+        is_literal = cues.COUNT_OF_ROWS.search(reading.text)
+        amounts = [
+            a for a in amounts if a.is_whole and reading.names_the_rows(a.terms[0].span) and not is_literal
+        ]
+    # People live in a population, and units are sold in a quantity.
+    is_of_units = re.match("(?i)people", reading.text[span[0] :]) or cues.SOLD.search(reading.text)
+    units = implied(reading.text, reading.amounts) if is_of_units and not is_of_rows else []
+    if amounts or units or cues.MEASURED.search(reading.text):
+        if units and (not amounts or cues.SOLD.search(reading.text)):
+            column = await reading.column(units, "SELECT")
+            reading.taken.update(link.column for link in amounts)
+        else:
+            column = await (reading.one_of(amounts, "SELECT") if amounts else reading.measure("SELECT"))
         is_its_own = reading.is_of_one_thing and cues.HAS.search(reading.text)
-        return (
-            f"SUM({column.spelled})"
-            if is_total or (reading.adds_up(column) and not is_its_own)
-            else column.spelled
-        )
+        is_a_sum = is_total or (reading.adds_up(column) and not is_its_own)
+        return f"SUM({column.spelled})" if is_a_sum else column.spelled
     # Months and days come round again each year.
     kinds = [link for link in links if link.is_whole and not is_named(link.column, "month day date")]
     if cues.DISTINCT.search(reading.text) or (kinds and span[1] and not is_of_rows):
@@ -168,7 +151,7 @@ async def _count(reading: Reading, cue: re.Match[str], is_total: bool) -> str:
     # A total of 件数 is of a column, which was not found.
     if is_total and cue[0].endswith("数") and not is_of_rows and reading.find(cues.FUNCTIONS["SUM"]):
         raise NotPlainError
-    reading.strike(*(term.span for link in reading.links(reading.free, span) for term in link.terms))
+    reading.taken.update(link.column for link in reading.links(reading.free, span) if not link.is_whole)
     return "COUNT(*)"
 
 
@@ -182,7 +165,10 @@ async def _rows(reading: Reading, has_flags: bool) -> str:
         reading.require_no_other_amount()
     if cues.WHOLE_ROWS.search(reading.text):
         return f"SELECT * {reading.source}"
-    columns = [] if subjects is None else [await reading.column(subjects or reading.things, "SELECT")]
+    # In "who directed it?" the column that is named is the one that is asked for.
+    is_named_later = any(link.column.kind == "text" and link.is_whole for link in reading.named())
+    has_subject = subjects or (subjects is not None and not is_named_later)
+    columns = [await reading.column(subjects or reading.things, "SELECT")] if has_subject else []
     while named := reading.named():
         columns.append(
             await reading.one_of([link for link in named if link.terms == named[0].terms], "SELECT")
@@ -194,8 +180,14 @@ async def _rows(reading: Reading, has_flags: bool) -> str:
     first, *others = columns or [await reading.column(reading.free, "SELECT")]
     if not others and (first.labels or (first.kind == "int" and subjects and not reading.compared)):
         return f"SELECT DISTINCT {first.spelled} {reading.source}"
-    is_of_a_class = not reading.is_of_one_thing and not any(column.is_numeric for column in reading.compared)
-    if not others and is_of_a_class and reading.adds_up(first):
+    is_a_flow = cues.FLOW.search(first.name) and not cues.SUBJECT.search(reading.text)
+    is_of_a_class = is_a_flow or not reading.is_of_one_thing
+    if (
+        not others
+        and is_of_a_class
+        and reading.adds_up(first)
+        and not any(c.is_numeric for c in reading.compared)
+    ):
         return f"SELECT SUM({first.spelled}) {reading.source}"
     shown = dict.fromkeys(column.spelled for column in (first, *others, *reading.compared))
     return f"SELECT {', '.join(shown)} {reading.source}"

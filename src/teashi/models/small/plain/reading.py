@@ -83,6 +83,9 @@ class Reading(Question):
         held = [link for link in links if link.has_head or is_named(link.column, "code")]
         if asked.re is cues.LISTED and any(link.column in self.amounts for link in links[:1] if link.is_held):
             return None
+        # Days would have to be gathered into months.
+        if not held and re.fullmatch("(?i)(?:week|month|year)s? ?|[週月年]", asked[asked.lastindex]):
+            raise NotPlainError
         for link in held[:1] or links:
             self.take(link)
         if held and held[0].is_whole:

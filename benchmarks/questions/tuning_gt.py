@@ -1,7 +1,7 @@
-"""A held-out set of plain questions about public tables, each with the SQL that gives its answer.
+"""A tuning set of plain questions about public tables, each with the SQL that gives its answer.
 
-The questions, their SQL and the Japanese column names are model-written. They are only ever scored, never
-tuned on. The SQL is DuckDB's, over a table `t` read with `read_csv(path, nullstr = ['NA', ''])`.
+The questions, their SQL and the Japanese column names are model-written.
+The SQL is DuckDB's, over a table `t` read with `read_csv(path, nullstr = ['NA', ''])`.
 
 The tables are read from `great-tables` (Posit; MIT), which takes them from the R package gt. Credits:
 `countrypops`, World Bank; `towny`, Statistics Canada; `gtcars`, `pizzaplace`, `metro` and `gibraltar`, gt.
