@@ -153,6 +153,20 @@ async def test_anything_more_is_left_to_the_model(question):
     assert await plain_query(question, ORDERS, first) == ""
 
 
+@pytest.mark.parametrize("names", [["Jan", "Feb", "Mar"], ['"1月"', '"2月"', '"3月"']])
+@pytest.mark.parametrize("question", ["What was the rate in March 1991?", "1991年3月はいくら？"])
+async def test_a_month_may_be_a_column(question, names):
+    table = Table("t", [Column("year", "int"), *(Column(name, "number") for name in names)])
+    assert await plain_query(question, table, never) == f"SELECT {names[2]} FROM t WHERE year = 1991"
+
+
+async def test_a_superlative_in_a_name_that_the_model_picks_ranks_nothing():
+    table = Table("t", [Column("TMAX", "int"), Column("TMIN", "int"), Column("種別", "text", ("A", "B"))])
+    question = "On how many days was the maximum temperature 90 or higher?"
+    assert await plain_query(question, table, first) == "SELECT COUNT(*) FROM t WHERE TMAX >= 90"
+    assert (await plain_query("一番多い種別は？", table, first)).startswith("SELECT 種別, COUNT(*)")
+
+
 async def test_a_database_is_not_left_to_rank_a_missing_value_first():
     table = Table("orders", ORDERS.columns, "PostgreSQL")
     sql = await plain_query("Which customer has the highest unit price?", table, never)

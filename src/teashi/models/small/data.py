@@ -31,10 +31,12 @@ class Column:
     note: str = ""
     found: tuple[tuple[str, str], ...] = ()
     """Words of the question, each with a value of the column that it stands for."""
+    alias: str = ""
+    """What a question calls it, in place of its name."""
 
     @property
     def name(self) -> str:
-        return self.spelled.strip('"`')
+        return self.alias or self.spelled.strip('"`')
 
     @property
     def is_numeric(self) -> bool:

@@ -166,11 +166,10 @@ def on_numbers(question: Question) -> list[Condition]:
         if numbers and is_a_range(question, span, numbers[0].span()):
             last = numbers.pop(0)
             span, test = (span[0], last.end()), f"BETWEEN {number[0]} AND {last[0]}"
-        elif number[0] in question.numbers_in_names:
-            continue
         else:
             clause = question.text
-            sign = sign_of(question, span)
+            if (sign := sign_of(question, span)) == "=" and number[0] in question.numbers_in_names:
+                continue
             test = f"{sign} {number[0]}"
         question.strike(span)
         columns = _compared(question, span, sign, clause if sign else question.text)
@@ -225,6 +224,9 @@ def _compared(question: Question, span: Span, sign: str, unstruck: str) -> list[
     # A bare number may be a name or a code, and "more than 30 orders" is a count of rows.
     if sign == "=" or question.names_the_rows((span[1], end)) or re.match("[件回]", question.text[span[1] :]):
         raise NotPlainError
+    # In "a maximum temperature over 90" the superlative is part of the name that was not found.
+    nearby = cues.SUPERLATIVE.finditer(question.text, max(start, span[0] - 25), span[0])
+    question.strike(*(word.span() for word in nearby))
     return [column for column in numeric if not is_named(column, "year month day")]
 
 

@@ -69,7 +69,8 @@ SOLD = cue("sold|sell|selling|units", "売れ|何[個杯]")
 DISTINCT = cue("different|distinct|unique|kinds of|types of", "何種類")
 HAS = cue("have|has", "は何|はいくつ")
 EACH = re.compile(
-    rf"(?i)\b(?:each|per|by|every) ({NOUN})|({JAPANESE_NOUN})(?:ごと|別)|各({JAPANESE_NOUN})",
+    rf"(?i)\b(?:each|per|by|every) ({NOUN})"
+    rf"|({JAPANESE_NOUN})(?:ごと|(?<![種性区特個識])別)|各({JAPANESE_NOUN})",
 )
 ALL = re.compile(
     r"(?i)(?:\b(?:across|over|of|in|for)|(?<=up)) all (?:the )?[a-z]+"

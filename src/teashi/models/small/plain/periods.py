@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from datetime import date, timedelta
 from typing import NamedTuple
 
-from teashi.models.small.data import Column
+from teashi.models.small.data import Column, Table
 from teashi.models.small.plain.conditions import Condition, is_a_range, sign_of
 from teashi.models.small.plain.linking import NotPlainError, Question, Span, is_named, strongest
 
@@ -26,6 +27,9 @@ _PERIODS = (
     rf"{_YEAR}(?:年度?|(?=[ ,?!]|\.(?!\d)|'s|$))",
     rf"(?:(?<=in )|(?!may|mar\b)){_MONTH}",
 )
+_ANY_MONTH = re.compile(rf"{_MONTH}|(?<!\d)(?P<number>\d\d?)月", re.IGNORECASE)
+_ASKED = "qmth"
+"""A name that reads as no date, and resembles no word."""
 
 
 class _Period(NamedTuple):
@@ -43,6 +47,23 @@ class _Period(NamedTuple):
         if self.day:
             return first, first + timedelta(1)
         return first, (first + timedelta(31 if self.month else 366)).replace(day=1)
+
+
+def with_month_columns(text: str, table: Table) -> tuple[str, Table]:
+    """Where each month is a column, the question's month is no filter. It is the column that is asked for."""
+    months = {_month_in(name): c for c in table.columns if (name := _ANY_MONTH.fullmatch(c.name))}
+    said = list(_ANY_MONTH.finditer(text))
+    if len(months) < 3 or len(said) != 1 or not (column := months.get(_month_in(said[0]))):
+        return text, table
+    others = [c for c in table.columns if c not in months.values()]
+    renamed = replace(column, alias=_ASKED)
+    return f"{text[: said[0].start()]}{_ASKED}{text[said[0].end() :]}", replace(
+        table, columns=[*others, renamed]
+    )
+
+
+def _month_in(match: re.Match[str]) -> int:
+    return _month(match["month"] or match["number"])
 
 
 def on_time(question: Question) -> list[Condition]:
@@ -116,7 +137,7 @@ def _month(written: str) -> int:
 def _is_an_amount(question: Question, start: int) -> bool:
     """Of a number that could be a year."""
     before = question.text[:start]
-    if re.search(r"(?i)\b(?:in|since|before|after|until|during|year|for) $", before):
+    if re.search(rf"(?i)\b(?:in|since|before|after|until|during|year|for|{_ASKED}) $", before):
         return False
     if any(
         link.gap((start, start)) <= 1 for link in question.links(question.table.columns, (0, start), start)

@@ -8,7 +8,7 @@ from teashi.models.small.plain import cues
 from teashi.models.small.plain.conditions import implied, on_flags, on_numbers, on_values
 from teashi.models.small.plain.doubts import require_one_request, require_plain
 from teashi.models.small.plain.linking import NotPlainError, Question, is_named, strongest
-from teashi.models.small.plain.periods import on_time
+from teashi.models.small.plain.periods import on_time, with_month_columns
 from teashi.models.small.plain.ranking import ranking
 from teashi.models.small.plain.reading import Pick, Reading
 from teashi.models.small.wording import with_counts_in_digits
@@ -35,7 +35,7 @@ def sole_table(text: str, tables: Sequence[Table]) -> Table | None:
 async def plain_query(text: str, table: Table, pick: Pick) -> str:
     """Empty if the question is not a plain one."""
     try:
-        return await _query(Reading(with_counts_in_digits(text), table, pick))
+        return await _query(Reading(*with_month_columns(with_counts_in_digits(text), table), pick))
     except NotPlainError:
         return ""
 
