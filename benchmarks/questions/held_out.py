@@ -1,7 +1,8 @@
 """A held-out set of plain questions about public tables, each with the SQL that gives its answer.
 
-The questions, their SQL and the Japanese column names are model-written. They are only ever scored, never
-tuned on. The SQL is DuckDB's, over a table `t` read with `read_csv(path, nullstr = ['NA', ''])`. Averages and
+The questions, their SQL and the Japanese column names are model-written. Faults that they showed have been
+fixed since, so a new score needs new questions.
+The SQL is DuckDB's, over a table `t` read with `read_csv(path, nullstr = ['NA', ''])`. Averages and
 totals are asked only where they come out exact, as an answer has to state the value unrounded.
 
 The tables are read from `bokeh-sampledata` (Bokeh; BSD-3-Clause). Credits: `airport_weather`,
