@@ -6,6 +6,7 @@ import duckdb
 import pytest
 
 from teashi.models.small.data import Column, Table
+from teashi.models.small.plain.lookup import lookup_for
 from teashi.models.small.plain.query import plain_query, sole_table
 
 ORDERS = Table(
@@ -106,6 +107,7 @@ async def test_the_words_settle_the_query(question, select, rest):
         ("年齢が40歳以上の社員は誰？", "氏名, 年齢", "WHERE 年齢 >= 40"),
         ("2024年の営業部の売上はいくら？", "SUM(売上)", "WHERE 部署 = '営業部' AND 年 = 2024"),
         ("部署ごとの平均年齢は？", "部署, AVG(年齢)", "GROUP BY 部署 ORDER BY 部署"),
+        ("部署別の売上を棒グラフにして", "部署, SUM(売上)", "GROUP BY 部署 ORDER BY 部署"),
         ("一番年齢が低いのは誰？", "氏名, 年齢", "ORDER BY 年齢 ASC LIMIT 1"),
         ("売上が最も多い部署は？", "部署, SUM(売上)", "GROUP BY 部署 ORDER BY SUM(売上) DESC LIMIT 1"),
         ("What is the average age?", "AVG(年齢)", ""),
@@ -145,6 +147,7 @@ async def test_and_in_japanese(question, select, rest):
         "Average quantity per month",
         "Open in East and shipped in West",
         "池袋店の数量の合計は？",
+        "EastとWest別の数量の合計",
         "未出荷の注文は何件？",
         "常連の注文は何件？",
     ],
@@ -165,6 +168,11 @@ async def test_a_superlative_in_a_name_that_the_model_picks_ranks_nothing():
     question = "On how many days was the maximum temperature 90 or higher?"
     assert await plain_query(question, table, first) == "SELECT COUNT(*) FROM t WHERE TMAX >= 90"
     assert (await plain_query("一番多い種別は？", table, first)).startswith("SELECT 種別, COUNT(*)")
+
+
+def test_a_question_with_no_name_needs_no_lookup():
+    assert not lookup_for("Draw a bar chart of the total quantity of each region.", ORDERS)
+    assert lookup_for("Draw a bar chart of the quantity of Acme in each region.", ORDERS)
 
 
 async def test_a_database_is_not_left_to_rank_a_missing_value_first():

@@ -2,7 +2,7 @@
 
 import re
 
-from teashi.models.small.wording import cue
+from teashi.models.small.wording import CHART, cue
 
 _HIGH = "high|larg|bigg|great|long|heavi|tall|hott|warm|strong|deep|wid|busi|rich|wett|windi|prici|lat|new"
 _LOW = "low|small|short|light|cheap|cold|cool|weak|shallow|narrow|poor|dri|earli|few"
@@ -120,7 +120,8 @@ ORDINARY = cue(
     rf"{VERBS}|overall|whole|entire|single|recorded|listed|available|yearly|annual|daily|typical|exact|actual"
     r"|common|popular|frequent|expensive|recent|combined|located|based|used|shown|given|marked|[a-z]+est|still"
     r"|often|usually|ever|s|t|people|square|during|altogether|place|times?"
-    "|hi|hello|thanks|need|know|like|persons?|items?|entries|lines|file|sheet|all|see|ve",
-    "[何全一番最多少高低大小長短中内計額]|教|知|挙|願|確認|社内|集計|時間|以[上下内降前]|[人者店部課]|全体",
+    "|hi|hello|thanks|need|know|like|persons?|items?|entries|lines|file|sheet|all|see|ve|bar|line|pie|scatter",
+    "[何全一番最多少高低大小長短中内計額]|教|知|挙|願|確認|社内|集計|時間|以[上下内降前]|[人者店部課別各]|全体"
+    f"|{CHART.pattern}|棒|折|線|円|描",
 )
 """Words that are neither names nor filters."""

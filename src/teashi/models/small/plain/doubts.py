@@ -21,14 +21,14 @@ _INVOLVED = cue(
     "割合|比率|[％%]|差|比べ|比較|より|倍|増|減|推移|傾向|相関|中央値|分散|偏差|分布|含[むまん]"
     "|始ま|終わ|欠損|空欄|重複|同じ|両方|並べ替|順位|番目|最初|最後|以[上下]|上回|下回|半期|なぜ|累[計積]"
     "|週末|土日|平日|[春夏秋冬]|または|午[前後]|未|(?<!少)なかった|なし|抜き|遅れ|過ぎ|時点|前後|[上中下]旬"
-    "|それぞれ|男女|ゼロ|削除|\0円?[代台](?=の)|\0別|(?:あ|当)たりの?平均",
+    "|それぞれ|ゼロ|削除|\0円?[代台](?=の)|(?:あ|当)たりの?平均",
 )
 _TWO_REQUESTS = re.compile(
     r"(?i)[a-z] and (?!(?:an?|ha[sd]|have|with|are|is|was|were|in|over|under)\b)[a-z]"
     r"|[一-鿿ァ-ー][と・](?!名)[一-鿿ァ-ー]|[?？].*[?？]"
 )
-# "Gold in Tokyo and silver in Osaka" is not either tier in either place.
-_TWO_SETS = re.compile(r"\0の\0+と\0+の\0| in \0+ and \0+ (?:\w+ )?in \0")
+# "Gold in Tokyo and silver in Osaka" is not either tier in either place, nor is 男女別 one total.
+_TWO_SETS = re.compile(r"\0(?:別|ごと)|\0の\0+と\0+の\0| in \0+ and \0+ (?:\w+ )?in \0")
 _BEFORE_A_VALUE = re.compile(
     r"(?i)\b(?:(?:is|are|was|were|got|been) |(?:from|at|on|to|for|with) |(?:in|of all) (?:the )?)$"
 )
