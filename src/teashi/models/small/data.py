@@ -5,7 +5,7 @@ value for a filter that was asked for. So it is shown only the values that the q
 """
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from teashi.models.small.wording import mentions, shared_words
@@ -41,6 +41,15 @@ class Column:
     @property
     def is_numeric(self) -> bool:
         return self.kind in ("int", "number")
+
+    @property
+    def is_dated(self) -> bool:
+        return self.kind in ("date", "timestamp")
+
+    def among(self, values: Iterable[str]) -> str:
+        """The test that it holds one of them."""
+        first, *others = map(quoted, dict.fromkeys(values))
+        return f"{self.spelled} IN ({', '.join([first, *others])})" if others else f"{self.spelled} = {first}"
 
 
 @dataclass(frozen=True)

@@ -184,7 +184,7 @@ class Query:
         column = self._column(test)
         if literal.is_number:
             self._correct_bound(test, literal)
-        elif column and column.kind in ("date", "timestamp") and isinstance(test, exp.EQ):
+        elif column and column.is_dated and isinstance(test, exp.EQ):
             self._widen(test, literal.name)
         elif column and column.labels:
             spellings = [label for label in column.labels if label.casefold() == literal.name.casefold()]

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from teashi.models.small.data import Table, quoted
+from teashi.models.small.data import Column, Table, quoted
 from teashi.models.small.glossary import any_of
 from teashi.models.small.grammar import literal, one_of
 from teashi.models.small.wording import EACH, NEGATION, TIME, is_japanese, mentions, shared_words, words_of
@@ -30,16 +30,15 @@ _YEAR = re.compile(r"(?i)\b(?:in|during) ((?:19|20)\d\d)(?![-/\d])|((?:19|20)\d\
 def hints_for(question: str, translated: str, tables: Sequence[Table]) -> str:
     hints, is_negated = [], NEGATION.search(translated)
     for table in tables:
-        values: dict[str, list[str]] = {}
+        values: dict[Column, list[str]] = {}
         for column, label in table.labels_in(f"{question}\n{translated}"):
-            values.setdefault(column.spelled, []).append(quoted(label))
+            values.setdefault(column, []).append(label)
         if is_negated:
-            hints += [f"{label} is a value of {name}" for name, labels in values.items() for label in labels]
+            hints += [
+                f"{quoted(v)} is a value of {c.spelled}" for c, labels in values.items() for v in labels
+            ]
             continue
-        hints += [
-            f"{name} = {labels[0]}" if len(labels) == 1 else f"{name} IN ({', '.join(labels)})"
-            for name, labels in values.items()
-        ]
+        hints += [column.among(labels) for column, labels in values.items()]
         hints += [
             f"{column.spelled} = {number}"
             for column in table.columns
@@ -47,7 +46,7 @@ def hints_for(question: str, translated: str, tables: Sequence[Table]) -> str:
             for number in re.findall(rf"\b{re.escape(column.name)} {_EXACTLY}", translated, re.ASCII)
         ]
         # Left to itself the model takes a year for its first day.
-        dates = [column.spelled for column in table.columns if column.kind in ("date", "timestamp")]
+        dates = [column.spelled for column in table.columns if column.is_dated]
         has_year = any(
             column.kind == "int" and shared_words(column.name, "year 年 年度") for column in table.columns
         )

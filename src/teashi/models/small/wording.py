@@ -11,7 +11,7 @@ from decimal import Decimal
 
 
 def cue(english: str, japanese: str) -> re.Pattern[str]:
-    return re.compile(rf"(?<![a-z])(?:{english})(?![a-z])|{japanese or '(?!)'}", re.IGNORECASE)
+    return re.compile(rf"(?<![a-z])(?:{english})(?![a-z])|{japanese}", re.IGNORECASE)
 
 
 CHART = cue(

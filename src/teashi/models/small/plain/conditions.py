@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from teashi.models.small.data import Column, quoted
+from teashi.models.small.data import Column
 from teashi.models.small.glossary import meanings_of
 from teashi.models.small.plain import cues
 from teashi.models.small.plain.linking import (
@@ -60,7 +60,7 @@ _NEAR = 3
 class Condition(NamedTuple):
     tests: dict[Column, str]
     """For each column that may be meant."""
-    is_equality: bool = False
+    is_equality: bool
 
 
 def on_values(question: Question) -> list[Condition]:
@@ -87,7 +87,7 @@ def on_values(question: Question) -> list[Condition]:
             chosen.setdefault(columns, {}).setdefault(column, []).extend(holders[column])
     return [
         Condition(
-            {c: _among(c, values) for c, values in held.items()}, all(len(set(v)) == 1 for v in held.values())
+            {c: c.among(values) for c, values in held.items()}, all(len(set(v)) == 1 for v in held.values())
         )
         for held in chosen.values()
     ]
@@ -134,21 +134,12 @@ def _names_a_column(question: Question, span: Span) -> bool:
     return not is_a_name and any(link.is_whole and link.strength >= len(terms_of(words)) for link in links)
 
 
-def _among(column: Column, values: list[str]) -> str:
-    listed = list(map(quoted, dict.fromkeys(values)))
-    return (
-        f"{column.spelled} = {listed[0]}"
-        if len(listed) == 1
-        else f"{column.spelled} IN ({', '.join(listed)})"
-    )
-
-
 def on_flags(question: Question) -> list[Condition]:
     """To name a column of yes and no, as in "remote employees", is to ask for yes."""
     tests = {column: f"{column.spelled} = TRUE" for column in question.table.columns if column.kind == "bool"}
     for column in question.table.columns:
         if len(column.labels) == 2 and (yes := [label for label in column.labels if label.lower() in _YES]):
-            tests[column] = _among(column, yes)
+            tests[column] = column.among(yes)
     each = cues.EACH.search(question.text)
     return [
         Condition({question.take(link): tests[link.column]}, True)

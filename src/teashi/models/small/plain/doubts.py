@@ -106,7 +106,7 @@ def _narrows(question: Question, term: Term) -> bool:
     if noun and question.names_the_rows(noun.span(noun.lastindex or 0)):
         return True
     is_counted = before.lower().endswith("how many ") or re.match("者?は何[人件]", after)
-    if is_counted and question.says_what_rows_are and not question.names_the_rows((0, len(text))):
+    if is_counted and question.says_what_rows_are and not question.names_the_rows():
         return True
     return bool(_BEFORE_A_VALUE.search(before) if term.word.isascii() else _AFTER_A_VALUE.match(after))
 

@@ -114,10 +114,10 @@ class Question:
         name = self.table.name.strip('"`')
         return name in glossary() or (name.endswith("s") and name[:-1].lower() in synonyms())
 
-    def names_the_rows(self, span: Span) -> bool:
+    def names_the_rows(self, within: Span | None = None) -> bool:
         """As "orders" does in a table of that name."""
         last = [part for part in _parts(self.table.name) if not part.word.isdigit()][-1:]
-        said = terms_of(self.text[slice(*span)])
+        said = terms_of(self.text[slice(*within)] if within else self.text)
         return any(_likeness(term.word, part.word) >= LIKELY for term in said for part in last)
 
 

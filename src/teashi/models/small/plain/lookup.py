@@ -28,9 +28,11 @@ _CODE = re.compile(r"[A-Za-z]-?\d|\d[A-Za-z]")
 def lookup_for(text: str, table: Table) -> str:
     """Empty if the question has no word that could be a name. A database may be too large to scan."""
     texts = ", ".join(c.spelled for c in table.columns if c.kind == "text" and not c.labels)
+    if not texts or table.dialect != "DuckDB":
+        return ""
     question = Question(text, table)
     on_values(question)
-    if not texts or table.dialect != "DuckDB" or not (_unknown(question) or _CODE.search(question.text)):
+    if not (_unknown(question) or _CODE.search(question.text)):
         return ""
     value, lowered = FOUND_VALUE, f"lower({FOUND_VALUE})"
     # Two letters are a code, and in lower case they would be part of any word.

@@ -80,7 +80,7 @@ def on_time(question: Question) -> list[Condition]:
     last = last._replace(year=last.year or first.year, month=last.month or (last.day and first.month))
 
     columns = question.table.columns
-    dates = [column for column in columns if column.kind in ("date", "timestamp")]
+    dates = [column for column in columns if column.is_dated]
     years, months = (
         [c for c in columns if c.kind == "int" and is_named(c, name)] for name in ("year", "month")
     )
@@ -143,7 +143,7 @@ def _is_an_amount(question: Question, start: int) -> bool:
         link.gap((start, start)) <= 1 for link in question.links(question.table.columns, (0, start), start)
     ):
         return True
-    has_years = any(c.kind in ("date", "timestamp") or is_named(c, "year") for c in question.table.columns)
+    has_years = any(c.is_dated or is_named(c, "year") for c in question.table.columns)
     return not has_years or bool(
         re.search(r"(?i)\b(?:than|over|under|above|below|least|most|exactly|is) $", before)
     )

@@ -28,7 +28,7 @@ def sole_table(text: str, tables: Sequence[Table]) -> Table | None:
         spare.append(set(question.spare_terms()))
     fitting = [table for table, terms in zip(tables, spare, strict=True) if terms <= set.intersection(*spare)]
     # A table of orders speaks of customers too, but holds only their keys.
-    named = [table for table in tables if Question(text, table).names_the_rows((0, len(text)))]
+    named = [table for table in tables if Question(text, table).names_the_rows()]
     return fitting[0] if len(fitting) == 1 and all(table is fitting[0] for table in named) else None
 
 
@@ -100,14 +100,14 @@ def _group(reading: Reading, function: str, is_ranked: bool) -> str:
         links and links[0].column in reading.amounts and (reading.adds_up(links[0].column) or not is_summed)
     )
     # Days would have to be gathered into months.
-    is_a_period = links and links[0].column.kind in ("date", "timestamp") and not links[0].is_whole
+    is_a_period = links and links[0].column.is_dated and not links[0].is_whole
     if len(strongest(links)) != 1 or is_a_rate or is_a_period or re.match("and|と", reading.text[span[1] :]):
         raise NotPlainError
     return reading.take(links[0]).spelled
 
 
 async def _aggregate(reading: Reading, function: str, is_counted: bool) -> str:
-    is_of_rows = reading.names_the_rows((0, len(reading.text))) and not reading.links(reading.amounts)
+    is_of_rows = reading.names_the_rows() and not reading.links(reading.amounts)
     if is_of_rows and not function:
         return "COUNT(*)"
     column = await reading.measure(f"SELECT {function or 'SUM'}(", ")")

@@ -112,7 +112,7 @@ def _keys(reading: Reading, extreme: re.Match[str], words: str) -> tuple[list[Co
         return strongest(links), True
     if columns := implied(words + reading.text, reading.amounts):
         return columns, True
-    if is_by_number and not following.endswith("able") and reading.names_the_rows((0, len(reading.text))):
+    if is_by_number and not following.endswith("able") and reading.names_the_rows():
         return [], True
     if not is_generic:
         raise NotPlainError

@@ -36,7 +36,7 @@ class Reading(Question):
 
     @property
     def times(self) -> list[Column]:
-        return [c for c in self.free if c.kind in ("date", "timestamp") or is_named(c, "year")]
+        return [c for c in self.free if c.is_dated or is_named(c, "year")]
 
     @property
     def things(self) -> list[Column]:
